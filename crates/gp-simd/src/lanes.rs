@@ -1,0 +1,114 @@
+//! A short fixed-length vector with element-wise arithmetic.
+
+use std::ops::{Add, AddAssign, Mul, MulAssign, Sub, SubAssign};
+
+/// The length of [`Lanes`]: four AVX-512 registers, enough to hide the latency of each operation.
+pub const LANES: usize = 32;
+
+/// [`LANES`] numbers that are operated on together. Use it inside [`vectorized!`](crate::vectorized).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(align(64))]
+pub struct Lanes(pub [f64; LANES]);
+
+impl Lanes {
+    /// All zeros.
+    pub const ZERO: Self = Self([0.0; LANES]);
+
+    /// The value `lane(i)` in lane i.
+    #[inline(always)]
+    pub fn from_fn(mut lane: impl FnMut(usize) -> f64) -> Self {
+        let mut lanes = Self::ZERO;
+        for i in 0..LANES {
+            lanes.0[i] = lane(i);
+        }
+        lanes
+    }
+
+    /// The start of `values`, padded with zeros if it is short.
+    #[inline(always)]
+    pub fn load(values: &[f64]) -> Self {
+        match values.first_chunk() {
+            Some(whole) => Self(*whole),
+            None => {
+                let mut lanes = Self::ZERO;
+                lanes.0[..values.len()].copy_from_slice(values);
+                lanes
+            }
+        }
+    }
+
+    /// Writes as many lanes as fit to the start of `values`.
+    #[inline(always)]
+    pub fn store(&self, values: &mut [f64]) {
+        match values.first_chunk_mut() {
+            Some(whole) => *whole = self.0,
+            None => values.copy_from_slice(&self.0[..values.len()]),
+        }
+    }
+
+    /// Applies `function` to each lane.
+    #[inline(always)]
+    pub fn map(self, function: impl Fn(f64) -> f64) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |i| function(self.0[i]),
+        )
+    }
+
+    /// `self · factor + term`, rounded once.
+    #[inline(always)]
+    pub fn mul_add(self, factor: impl Into<Self>, term: Self) -> Self {
+        let factor = factor.into();
+        Self::from_fn(
+            #[inline(always)]
+            |i| self.0[i].mul_add(factor.0[i], term.0[i]),
+        )
+    }
+
+    /// The sum of the lanes, in the same order on every CPU.
+    #[inline(always)]
+    pub fn sum(self) -> f64 {
+        let mut partial = self.0;
+        for width in [16, 8, 4, 2, 1] {
+            for i in 0..width {
+                partial[i] += partial[i + width];
+            }
+        }
+        partial[0]
+    }
+}
+
+impl From<f64> for Lanes {
+    #[inline(always)]
+    fn from(value: f64) -> Self {
+        Self([value; LANES])
+    }
+}
+
+macro_rules! operator {
+    ($Op:ident, $op:ident, $OpAssign:ident, $op_assign:ident) => {
+        impl<T: Into<Lanes>> $OpAssign<T> for Lanes {
+            #[inline(always)]
+            fn $op_assign(&mut self, other: T) {
+                let other = other.into();
+                for i in 0..LANES {
+                    self.0[i].$op_assign(other.0[i]);
+                }
+            }
+        }
+
+        impl<T: Into<Lanes>> $Op<T> for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $op(mut self, other: T) -> Self {
+                self.$op_assign(other);
+                self
+            }
+        }
+    };
+}
+
+operator!(Add, add, AddAssign, add_assign);
+operator!(Sub, sub, SubAssign, sub_assign);
+operator!(Mul, mul, MulAssign, mul_assign);
