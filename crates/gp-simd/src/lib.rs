@@ -16,10 +16,12 @@
 //! is not inlined is compiled for the baseline CPU, where `mul_add` is a library call.
 
 mod elementary;
+mod erfc;
 mod lanes;
 pub mod threads;
 
 pub use elementary::{exp, ln, ln_1p, polynomial, sin_cos_pi};
+pub use erfc::{erfc, erfcx};
 pub use lanes::{LANES, Lanes};
 
 /// Evaluates an expression with the widest vector instructions that the CPU has.

@@ -1,0 +1,56 @@
+//! Splits cases into blocks for the threads. The split does not depend on the number of threads,
+//! so no result does.
+
+use std::ops::Range;
+
+use gp_simd::{LANES, threads};
+
+use crate::{Result, Scores};
+
+/// A block is about 50 µs of work, in whole vectors, and small enough to stay in the cache.
+fn block_length(nanoseconds_per_case: f64) -> usize {
+    ((50_000.0 / nanoseconds_per_case) as usize).clamp(1, 4096).next_multiple_of(LANES)
+}
+
+/// The result of `task` for each block of cases, in order.
+pub(crate) fn map<R: Send>(
+    cases: usize,
+    nanoseconds_per_case: f64,
+    task: impl Fn(Range<usize>) -> R + Sync,
+) -> Vec<R> {
+    let length = block_length(nanoseconds_per_case);
+    let blocks = (0..cases).step_by(length).map(|first| first..cases.min(first + length)).collect();
+    threads::map(blocks, cases as f64 * nanoseconds_per_case, || (), |(), block| task(block))
+}
+
+/// One value for each case, written a block at a time by `task`.
+pub(crate) fn fill(
+    cases: usize,
+    nanoseconds_per_case: f64,
+    task: impl Fn(Range<usize>, &mut [f64]) -> Result<()> + Sync,
+) -> Result<Scores> {
+    let length = block_length(nanoseconds_per_case);
+    let mut values = vec![0.0; cases];
+    let blocks = (0..).step_by(length).zip(values.chunks_mut(length)).collect();
+    let run = |(): &mut (), (first, out): (usize, &mut [f64])| task(first..first + out.len(), out);
+    let results = threads::map(blocks, cases as f64 * nanoseconds_per_case, || (), run);
+    results.into_iter().collect::<Result<()>>()?;
+    Ok(Scores(values))
+}
+
+/// Sets each element of `out` to a formula in the same elements of some slices, with vector
+/// instructions: `elementwise!(out, [a = first, b = second], a + b)`.
+macro_rules! elementwise {
+    ($out:expr, [$($name:ident = $values:expr),+], $formula:expr) => {{
+        let out: &mut [f64] = $out;
+        $(let $name = &$values;)+
+        gp_simd::vectorized!({
+            $(let $name = &$name[..out.len()];)+
+            for i in 0..out.len() {
+                $(let $name = $name[i];)+
+                out[i] = $formula;
+            }
+        })
+    }};
+}
+pub(crate) use elementwise;

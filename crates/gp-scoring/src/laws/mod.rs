@@ -1,0 +1,5 @@
+//! The kinds of forecast.
+
+mod normal;
+
+pub use normal::Normal;
