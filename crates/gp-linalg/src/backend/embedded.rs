@@ -1,0 +1,132 @@
+//! faer, working directly on nalgebra's memory.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul::triangular::BlockStructure::{
+    Rectangular, TriangularLower, TriangularUpper,
+};
+use faer::linalg::matmul::{matmul, triangular};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
+use faer::{Accum, MatMut, MatRef, Par};
+use nalgebra::DMatrix;
+
+/// The back end in use, for reports.
+pub fn describe() -> String {
+    "embedded (faer)".into()
+}
+
+#[derive(Clone, Debug)]
+pub struct Factor(DMatrix<f64>);
+
+impl Factor {
+    /// The error holds the failing pivot, which faer knows whether or not it is asked for.
+    pub fn new(mut matrix: DMatrix<f64>, _locate_failure: bool) -> Result<Self, Option<usize>> {
+        let order = matrix.nrows();
+        let par = par(order.pow(3) / 3);
+        let mut scratch =
+            MemBuffer::new(cholesky_in_place_scratch::<f64>(order, par, Default::default()));
+        let stack = MemStack::new(&mut scratch);
+        let no_regularization = Default::default();
+        match cholesky_in_place(
+            view_mut(&mut matrix),
+            no_regularization,
+            par,
+            stack,
+            Default::default(),
+        ) {
+            Ok(_) => Ok(Self(matrix)),
+            Err(LltError::NonPositivePivot { index }) => Err(Some(index)),
+        }
+    }
+
+    pub fn lower(&self) -> &DMatrix<f64> {
+        &self.0
+    }
+
+    pub fn into_storage(self) -> DMatrix<f64> {
+        self.0
+    }
+
+    pub fn solve(&self, b: &mut DMatrix<f64>) {
+        self.whiten_columns(b);
+        let par = self.solve_par(b);
+        solve_upper_triangular_in_place(view(&self.0).transpose(), view_mut(b), par);
+    }
+
+    pub fn whiten_columns(&self, b: &mut DMatrix<f64>) {
+        let par = self.solve_par(b);
+        solve_lower_triangular_in_place(view(&self.0), view_mut(b), par);
+    }
+
+    pub fn whiten_rows(&self, b: &mut DMatrix<f64>) {
+        let par = self.solve_par(b);
+        solve_lower_triangular_in_place(view(&self.0), view_mut(b).transpose_mut(), par);
+    }
+
+    /// A⁻¹ = L⁻ᵀ L⁻¹.
+    pub fn into_inverse(mut self, scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
+        let order = self.0.nrows();
+        if scratch.shape() != self.0.shape() {
+            *scratch = DMatrix::zeros(order, order);
+        }
+        let par = par(order.pow(3) / 3);
+        invert_lower_triangular(view_mut(scratch), view(&self.0), par);
+        let inverse = view(scratch);
+        triangular::matmul(
+            view_mut(&mut self.0),
+            TriangularLower,
+            Accum::Replace,
+            inverse.transpose(),
+            TriangularUpper,
+            inverse,
+            TriangularLower,
+            1.0,
+            par,
+        );
+        self.0
+    }
+
+    fn solve_par(&self, b: &DMatrix<f64>) -> Par {
+        par(self.0.nrows() * b.len())
+    }
+}
+
+/// C ← A B.
+pub fn multiply(c: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
+    matmul(view_mut(c), Accum::Replace, view(a), view(b), 1.0, par(2 * a.len() * b.ncols()));
+}
+
+/// C ← C + `scale` · A Aᵀ, in the lower triangle.
+pub fn rank_update(c: &mut DMatrix<f64>, scale: f64, a: &DMatrix<f64>) {
+    let (par, a) = (par(a.nrows() * a.len()), view(a));
+    triangular::matmul(
+        view_mut(c),
+        TriangularLower,
+        Accum::Add,
+        a,
+        Rectangular,
+        a.transpose(),
+        Rectangular,
+        scale,
+        par,
+    );
+}
+
+fn par(flops: usize) -> Par {
+    match super::threads_for(flops) {
+        1 => Par::Seq,
+        threads => Par::rayon(threads),
+    }
+}
+
+fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}

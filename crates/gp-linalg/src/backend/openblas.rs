@@ -1,0 +1,118 @@
+//! LAPACK: nalgebra-lapack's `Cholesky`, and direct calls for what it lacks.
+//!
+//! Every direct call passes whole column-major matrices with their own dimensions, so it stays
+//! inside their slices.
+#![allow(unsafe_code, reason = "the BLAS boundary")]
+
+use std::ffi::{CStr, c_char, c_int};
+
+use nalgebra::{DMatrix, Dyn};
+use nalgebra_lapack::Cholesky;
+use openblas_src as _;
+
+unsafe extern "C" {
+    safe fn openblas_get_num_threads() -> c_int;
+    safe fn openblas_set_num_threads(threads: c_int);
+    safe fn openblas_get_config() -> *const c_char;
+}
+
+/// The back end in use, for reports.
+pub fn describe() -> String {
+    // SAFETY: OpenBLAS returns a terminated string in a static buffer.
+    unsafe { CStr::from_ptr(openblas_get_config()) }.to_string_lossy().into_owned()
+}
+
+#[derive(Clone, Debug)]
+pub struct Factor(Cholesky<f64, Dyn>);
+
+impl Factor {
+    /// nalgebra-lapack hides the failing pivot, so `locate_failure` first factors a copy.
+    pub fn new(matrix: DMatrix<f64>, locate_failure: bool) -> Result<Self, Option<usize>> {
+        let order = rows(&matrix);
+        share(matrix.nrows().pow(3) / 3);
+        if locate_failure {
+            let mut info = 0;
+            // SAFETY: the copy is order × order.
+            unsafe { lapack::dpotrf(b'L', order, matrix.clone().as_mut_slice(), order, &mut info) };
+            if info > 0 {
+                return Err(Some(info as usize - 1));
+            }
+        }
+        Cholesky::new(matrix).map(Self).ok_or(locate_failure.then_some(0))
+    }
+
+    pub fn lower(&self) -> &DMatrix<f64> {
+        self.0.l_dirty()
+    }
+
+    pub fn into_storage(self) -> DMatrix<f64> {
+        self.0.unpack_dirty()
+    }
+
+    pub fn solve(&self, b: &mut DMatrix<f64>) {
+        share(b.nrows() * b.len());
+        let accepted = self.0.solve_mut(b);
+        debug_assert!(accepted, "dpotrs only refuses shapes, and they were checked");
+    }
+
+    pub fn whiten_columns(&self, b: &mut DMatrix<f64>) {
+        self.triangular_solve(b'L', b'N', b);
+    }
+
+    pub fn whiten_rows(&self, b: &mut DMatrix<f64>) {
+        self.triangular_solve(b'R', b'T', b);
+    }
+
+    /// nalgebra-lapack's `inverse` also mirrors the triangle, slowly.
+    pub fn into_inverse(self, _scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
+        let mut lower = self.into_storage();
+        let (order, mut info) = (rows(&lower), 0);
+        share(lower.nrows().pow(3) / 3);
+        // SAFETY: `lower` is order × order.
+        unsafe { lapack::dpotri(b'L', order, lower.as_mut_slice(), order, &mut info) };
+        debug_assert_eq!(info, 0, "dpotri only refuses a zero pivot, and they are positive");
+        lower
+    }
+
+    fn triangular_solve(&self, side: u8, transpose: u8, b: &mut DMatrix<f64>) {
+        let (lower, m, n) = (self.lower(), rows(b), columns(b));
+        share(lower.nrows() * b.len());
+        let (l, order, b) = (lower.as_slice(), rows(lower), b.as_mut_slice());
+        // SAFETY: B is m × n, and the caller checked that L's order matches it on this side.
+        unsafe { blas::dtrsm(side, b'L', transpose, b'N', m, n, 1.0, l, order, b, m) };
+    }
+}
+
+/// C ← A B.
+pub fn multiply(c: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
+    share(2 * a.len() * b.ncols());
+    let (m, k, n) = (rows(a), columns(a), columns(b));
+    let (a, b, c) = (a.as_slice(), b.as_slice(), c.as_mut_slice());
+    // SAFETY: the caller checked that A is m × k, B is k × n and C is m × n.
+    unsafe { blas::dgemm(b'N', b'N', m, n, k, 1.0, a, m, b, k, 0.0, c, m) };
+}
+
+/// C ← C + `scale` · A Aᵀ, in the lower triangle.
+pub fn rank_update(c: &mut DMatrix<f64>, scale: f64, a: &DMatrix<f64>) {
+    share(a.nrows() * a.len());
+    let (n, k) = (rows(a), columns(a));
+    // SAFETY: the caller checked that A is n × k and C is n × n.
+    unsafe { blas::dsyrk(b'L', b'N', n, k, scale, a.as_slice(), n, 1.0, c.as_mut_slice(), n) };
+}
+
+/// Sets OpenBLAS's thread count, which is the whole process's, for an operation of `flops`.
+fn share(flops: usize) {
+    let threads = super::threads_for(flops) as c_int;
+    if openblas_get_num_threads() != threads {
+        openblas_set_num_threads(threads);
+    }
+}
+
+/// A dimension past `i32` becomes −1, which BLAS refuses before it touches memory.
+fn rows(matrix: &DMatrix<f64>) -> i32 {
+    matrix.nrows().try_into().unwrap_or(-1)
+}
+
+fn columns(matrix: &DMatrix<f64>) -> i32 {
+    matrix.ncols().try_into().unwrap_or(-1)
+}

@@ -1,0 +1,168 @@
+//! The Cholesky factor, and the jitter that it sometimes needs.
+
+use nalgebra::DMatrix;
+
+use crate::backend::Factor;
+use crate::error::{Error, check_shape};
+
+/// The largest jitter that a factorisation may add, relative to the diagonal.
+pub const MAX_JITTER: f64 = 1e-6;
+
+/// The first jitter tried on a matrix of this order, 8 ε √n: a few times its rounding error.
+pub fn smallest_jitter(order: usize) -> f64 {
+    8.0 * f64::EPSILON * (order.max(1) as f64).sqrt()
+}
+
+/// The factor L of a symmetric positive definite matrix, A + j · diag(A) = L Lᵀ.
+///
+/// The jitter j is 0 unless the factorisation fails or a pivot is lost in rounding error. Then j
+/// grows tenfold from [`smallest_jitter`] up to [`MAX_JITTER`].
+#[derive(Clone, Debug)]
+pub struct Cholesky {
+    factor: Factor,
+    jitter: f64,
+}
+
+impl Cholesky {
+    /// Factors the lower triangle of `matrix`.
+    ///
+    /// # Errors
+    ///
+    /// If the matrix is empty, not square, not finite, or not positive definite with the largest jitter.
+    pub fn new(matrix: &DMatrix<f64>) -> Result<Self, Error> {
+        check_shape("a square matrix's columns", matrix.nrows(), matrix.ncols())?;
+        let storage = DMatrix::zeros(matrix.nrows(), matrix.nrows());
+        Self::in_place(storage, 0.0, |lower| {
+            lower.copy_from(matrix);
+            Ok(())
+        })
+    }
+
+    /// Factors, in `storage`, the lower triangle that `fill` writes there, with at least the given
+    /// jitter. No copy is kept: `fill` is called again for each larger jitter.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`new`](Self::new) and of `fill`.
+    pub fn in_place<E: From<Error>>(
+        mut storage: DMatrix<f64>,
+        least_jitter: f64,
+        mut fill: impl FnMut(&mut DMatrix<f64>) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let order = storage.nrows();
+        if order == 0 {
+            return Err(Error::Empty.into());
+        }
+        let mut jitter = if least_jitter > 0.0 { least_jitter.min(MAX_JITTER) } else { 0.0 };
+        loop {
+            fill(&mut storage)?;
+            check_shape("a square matrix's columns", order, storage.ncols())?;
+            check_shape("a square matrix's rows", order, storage.nrows())?;
+            let diagonal = storage.diagonal() * (1.0 + jitter);
+            storage.set_diagonal(&diagonal);
+            let last_try = jitter >= MAX_JITTER;
+            let pivot = match Factor::new(storage, last_try) {
+                Ok(factor) => match first_lost_pivot(factor.lower(), diagonal.as_slice()) {
+                    None => return Ok(Self { factor, jitter }),
+                    lost => lost,
+                },
+                Err(pivot) => pivot,
+            };
+            storage = DMatrix::zeros(order, order);
+            if let (true, Some(pivot)) = (last_try, pivot) {
+                fill(&mut storage)?;
+                let not_definite = Error::NotPositiveDefinite { pivot, jitter };
+                return Err(first_not_finite(&storage).unwrap_or(not_definite).into());
+            }
+            jitter = (10.0 * jitter).clamp(smallest_jitter(order), MAX_JITTER);
+        }
+    }
+
+    /// The number of rows.
+    pub fn order(&self) -> usize {
+        self.factor.lower().nrows()
+    }
+
+    /// The jitter that was added, relative to the diagonal.
+    pub fn jitter(&self) -> f64 {
+        self.jitter
+    }
+
+    /// log det A = 2 Σ log Lᵢᵢ.
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * self.factor.lower().diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>()
+    }
+
+    /// L, with zeros above the diagonal.
+    pub fn into_lower(self) -> DMatrix<f64> {
+        let mut lower = self.into_storage();
+        lower.fill_upper_triangle(0.0, 1);
+        lower
+    }
+
+    /// The memory, to be used again.
+    pub fn into_storage(self) -> DMatrix<f64> {
+        self.factor.into_storage()
+    }
+
+    /// B ← A⁻¹ B.
+    ///
+    /// # Errors
+    ///
+    /// If B has the wrong number of rows.
+    pub fn solve(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
+        self.apply(b.nrows(), b, Factor::solve)
+    }
+
+    /// B ← L⁻¹ B, so that BᵀB becomes Bᵀ A⁻¹ B.
+    ///
+    /// # Errors
+    ///
+    /// If B has the wrong number of rows.
+    pub fn whiten_columns(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
+        self.apply(b.nrows(), b, Factor::whiten_columns)
+    }
+
+    /// B ← B L⁻ᵀ, so that B Bᵀ becomes B A⁻¹ Bᵀ. It is the faster form for many right-hand sides.
+    ///
+    /// # Errors
+    ///
+    /// If B has the wrong number of columns.
+    pub fn whiten_rows(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
+        self.apply(b.ncols(), b, Factor::whiten_rows)
+    }
+
+    /// The lower triangle of A⁻¹, in the factor's own memory. The embedded back end resizes and
+    /// overwrites `scratch`; keep it between calls to save the allocation.
+    pub fn into_inverse(self, scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
+        self.factor.into_inverse(scratch)
+    }
+
+    fn apply(
+        &self,
+        length: usize,
+        b: &mut DMatrix<f64>,
+        solve: fn(&Factor, &mut DMatrix<f64>),
+    ) -> Result<(), Error> {
+        check_shape("the length of a right-hand side", self.order(), length)?;
+        if !b.is_empty() {
+            solve(&self.factor, b);
+        }
+        Ok(())
+    }
+}
+
+/// A pivot Lᵢᵢ² under 2 ε √n · Aᵢᵢ is rounding error that happened to come out positive.
+fn first_lost_pivot(lower: &DMatrix<f64>, diagonal: &[f64]) -> Option<usize> {
+    let rounding = smallest_jitter(diagonal.len()) / 4.0;
+    let kept = |i: usize| lower[(i, i)].powi(2) > rounding * diagonal[i];
+    (0..diagonal.len()).find(|&i| !kept(i))
+}
+
+fn first_not_finite(lower: &DMatrix<f64>) -> Option<Error> {
+    let order = lower.nrows();
+    (0..order)
+        .flat_map(|column| (column..order).map(move |row| (row, column)))
+        .find(|&entry| !lower[entry].is_finite())
+        .map(|(row, column)| Error::NotFinite { row, column })
+}

@@ -1,0 +1,51 @@
+//! Matrix products.
+
+use nalgebra::DMatrix;
+
+use crate::backend;
+use crate::error::{Error, check_shape};
+
+/// A B.
+///
+/// # Errors
+///
+/// If A's columns do not match B's rows.
+pub fn product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
+    check_shape("the right factor's rows", a.ncols(), b.nrows())?;
+    let mut c = DMatrix::zeros(a.nrows(), b.ncols());
+    if !a.is_empty() && !b.is_empty() {
+        backend::multiply(&mut c, a, b);
+    }
+    Ok(c)
+}
+
+/// C ← C + `scale` · A Aᵀ, in C's lower triangle.
+///
+/// # Errors
+///
+/// If C is not square with as many rows as A.
+pub fn add_symmetric_product(
+    c: &mut DMatrix<f64>,
+    scale: f64,
+    a: &DMatrix<f64>,
+) -> Result<(), Error> {
+    check_shape("the sum's rows", a.nrows(), c.nrows())?;
+    check_shape("the sum's columns", a.nrows(), c.ncols())?;
+    if !a.is_empty() {
+        backend::rank_update(c, scale, a);
+    }
+    Ok(())
+}
+
+/// Copies the lower triangle of the leading square into the upper one.
+pub fn mirror_lower(matrix: &mut DMatrix<f64>) {
+    const BLOCK: usize = 32;
+    let order = matrix.nrows().min(matrix.ncols());
+    for first in (0..order).step_by(BLOCK) {
+        for row in first..order {
+            for column in first..row.min(first + BLOCK) {
+                matrix[(column, row)] = matrix[(row, column)];
+            }
+        }
+    }
+}

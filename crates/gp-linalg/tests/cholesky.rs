@@ -1,0 +1,83 @@
+//! Whichever back end is built, against nalgebra's own pure-Rust routines.
+
+use gp_linalg::{
+    Cholesky, Error, MAX_JITTER, add_symmetric_product, mirror_lower, product, smallest_jitter,
+};
+use nalgebra::{DMatrix, dmatrix};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+fn random(rows: usize, columns: usize) -> DMatrix<f64> {
+    let mut rng = StdRng::seed_from_u64((rows * columns) as u64);
+    DMatrix::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0))
+}
+
+#[track_caller]
+fn assert_close(got: &DMatrix<f64>, expected: &DMatrix<f64>) {
+    let error = (got - expected).norm() / expected.norm();
+    assert!(error < 1e-11, "relative error {error:e} at shape {:?}", got.shape());
+}
+
+#[test]
+fn every_operation_matches_and_ignores_the_upper_triangle() {
+    // The largest order is past the point where threads start.
+    for order in [1, 2, 7, 33, 130, 701] {
+        let root = random(order, order);
+        let a = &root * root.transpose() + DMatrix::identity(order, order);
+        let oracle = a.clone().cholesky().unwrap();
+        let mut lower = a.clone();
+        lower.fill_upper_triangle(f64::NAN, 1);
+        let factor = Cholesky::new(&lower).unwrap();
+        assert_eq!(factor.jitter(), 0.0);
+        assert!((factor.log_determinant() - oracle.ln_determinant()).abs() < 1e-9);
+
+        let b = random(order, 5);
+        let (mut solved, mut columns, mut rows) = (b.clone(), b.clone(), b.transpose());
+        factor.solve(&mut solved).unwrap();
+        factor.whiten_columns(&mut columns).unwrap();
+        factor.whiten_rows(&mut rows).unwrap();
+        assert_close(&solved, &oracle.solve(&b));
+        assert_close(&(oracle.l() * &columns), &b);
+        assert_close(&rows, &columns.transpose());
+        assert_close(&factor.clone().into_lower(), &oracle.l());
+
+        let mut inverse = factor.into_inverse(&mut DMatrix::zeros(0, 0));
+        mirror_lower(&mut inverse);
+        assert_close(&(&inverse * &a), &DMatrix::identity(order, order));
+
+        assert_close(&product(&a, &b).unwrap(), &(&a * &b));
+        add_symmetric_product(&mut lower, -2.0, &b).unwrap();
+        mirror_lower(&mut lower);
+        assert_close(&lower, &(a - 2.0 * &b * b.transpose()));
+    }
+}
+
+#[test]
+fn jitter_is_relative_and_only_as_large_as_needed() {
+    for scale in [1e-12, 1.0, 1e12] {
+        let singular = DMatrix::from_element(3, 3, scale);
+        assert_eq!(Cholesky::new(&singular).unwrap().jitter(), smallest_jitter(3));
+        let indefinite = dmatrix![1.0, 0.0; 1.0 + 1e-9, 1.0] * scale;
+        assert!((1e-9..1e-8).contains(&Cholesky::new(&indefinite).unwrap().jitter()));
+    }
+    assert_eq!(Cholesky::new(&dmatrix![1e20, 0.0; 0.0, 1e-20]).unwrap().jitter(), 0.0);
+}
+
+#[test]
+fn failures_name_their_cause() {
+    let mut a = DMatrix::identity(40, 40);
+    a[(25, 3)] = 1.001;
+    let error = Error::NotPositiveDefinite { pivot: 25, jitter: MAX_JITTER };
+    assert_eq!(Cholesky::new(&a).unwrap_err(), error);
+    for (row, column) in [(25, 3), (0, 0), (39, 39)] {
+        for bad in [f64::NAN, f64::INFINITY] {
+            let mut a = DMatrix::identity(40, 40);
+            a[(row, column)] = bad;
+            assert_eq!(Cholesky::new(&a).unwrap_err(), Error::NotFinite { row, column });
+        }
+    }
+    assert_eq!(Cholesky::new(&DMatrix::zeros(0, 0)).unwrap_err(), Error::Empty);
+    assert!(matches!(Cholesky::new(&random(2, 3)), Err(Error::Shape { .. })));
+    let factor = Cholesky::new(&DMatrix::identity(2, 2)).unwrap();
+    assert!(matches!(factor.solve(&mut random(3, 1)), Err(Error::Shape { .. })));
+    assert!(matches!(product(&random(2, 3), &random(2, 3)), Err(Error::Shape { .. })));
+}
