@@ -1,0 +1,126 @@
+//! A kernel that has met its data.
+
+mod binder;
+mod derivatives;
+mod matrices;
+mod plan;
+mod variances;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::error::{Error, check_shape};
+use crate::{Kernel, Param, Points, Role};
+use plan::Plan;
+
+/// A checked kernel for points with a set number of inputs, with a value for every parameter.
+///
+/// Derivatives are in the coordinates of its free [`parameters`](Self::parameters), in their order:
+/// the natural log of each, or radians for an angle. Large jobs use threads, and the results do not
+/// depend on how many.
+#[derive(Clone)]
+pub struct BoundKernel {
+    structure: Arc<Structure>,
+    /// Every parameter's value, in the order of the text.
+    values: Vec<f64>,
+}
+
+#[derive(Clone)]
+struct Structure {
+    kernel: Kernel,
+    plan: Plan,
+    parameters: Vec<Parameter>,
+    /// The places of the free parameters among all.
+    free: Vec<usize>,
+    inputs: usize,
+    used_inputs: Vec<usize>,
+}
+
+/// One number of a [`BoundKernel`], with what a search needs to know of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// A name such as `season.periodic.period` or `rbf#2.length_scale[latitude]`.
+    pub name: String,
+    /// Its value.
+    pub value: f64,
+    /// What it measures.
+    pub role: Role,
+    /// The parameter as it was written, with no value if that was left to the data.
+    pub written: Param,
+    /// The size that the data suggest for it.
+    pub typical: f64,
+    /// The inputs that it applies to.
+    pub inputs: Vec<usize>,
+}
+
+impl Parameter {
+    /// Whether a fit may move it.
+    pub fn is_free(&self) -> bool {
+        self.role.is_fitted() && !self.written.is_fixed()
+    }
+}
+
+impl BoundKernel {
+    /// The kernel with every value written out.
+    pub fn kernel(&self) -> Kernel {
+        let (mut kernel, mut values) = (self.structure.kernel.clone(), self.values.iter());
+        kernel.each_param(&mut |param| param.value = values.next().copied());
+        kernel
+    }
+
+    /// Every number in the kernel, fixed ones too, in the order of its text.
+    pub fn all_parameters(&self) -> impl Iterator<Item = Parameter> {
+        let parameters = self.structure.parameters.iter().zip(&self.values);
+        parameters.map(|(parameter, &value)| Parameter { value, ..parameter.clone() })
+    }
+
+    /// The free parameters.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        self.all_parameters().filter(Parameter::is_free).collect()
+    }
+
+    /// The coordinates of the free parameters.
+    pub fn coordinates(&self) -> Vec<f64> {
+        let Structure { parameters, free, .. } = &*self.structure;
+        free.iter().map(|&index| parameters[index].role.coordinate(self.values[index])).collect()
+    }
+
+    /// The same kernel at other coordinates, each kept within the bounds that it was given.
+    ///
+    /// # Errors
+    ///
+    /// If there is not one for each free parameter, or one gives a value outside its domain.
+    pub fn at(&self, coordinates: &[f64]) -> Result<Self, Error> {
+        let Structure { parameters, free, .. } = &*self.structure;
+        check_shape("the number of coordinates", free.len(), coordinates.len())?;
+        let mut moved = self.clone();
+        for (&index, &coordinate) in free.iter().zip(coordinates) {
+            let Parameter { name, role, written, .. } = &parameters[index];
+            moved.values[index] = written.within_bounds(role.value(coordinate));
+            Param::from(moved.values[index]).check(name, *role)?;
+        }
+        Ok(moved)
+    }
+
+    /// The inputs that any of its leaves reads, in rising order.
+    pub fn used_inputs(&self) -> &[usize] {
+        &self.structure.used_inputs
+    }
+
+    fn check_points(&self, points: &Points) -> Result<(), Error> {
+        check_shape("the number of inputs", self.structure.inputs, points.inputs())
+    }
+
+    /// A rough time for this many entries, to decide on threads.
+    fn nanoseconds(&self, entries: usize) -> f64 {
+        let (leaves, inputs) = self.structure.plan.size();
+        entries as f64 * (0.2 + 0.4 * leaves as f64 + 0.04 * inputs as f64)
+    }
+}
+
+impl fmt::Debug for BoundKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "BoundKernel({})", self.kernel())
+    }
+}

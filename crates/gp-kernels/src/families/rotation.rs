@@ -1,0 +1,77 @@
+//! Distance in a rotated ellipse or ellipsoid.
+
+use gp_simd::{Lanes, vectorized};
+use nalgebra::{Matrix3, Rotation3, Vector3};
+
+use super::radial::{ANGLES, LENGTH_SCALE};
+use crate::{RowSums, Tile};
+
+/// r = ‖B (x − x′)‖, with B = diag(1/ℓ) S Qᵀ and Q = Rz(−azimuth) Rx(−dip) Ry(rake). S swaps the
+/// first two axes, so that the first length scale lies along north before any rotation.
+pub(super) struct Ellipsoid {
+    transform: Matrix3<f64>,
+    /// The axis that each angle turns about, in the inputs' frame.
+    pivots: [Vector3<f64>; 3],
+}
+
+impl Ellipsoid {
+    #[inline(always)]
+    pub fn of(tile: &Tile<'_>) -> Option<Self> {
+        ANGLES.iter().any(|&slot| tile.has(slot)).then(|| Self::new(tile))
+    }
+
+    fn new(tile: &Tile<'_>) -> Self {
+        let mut rotation = Rotation3::identity();
+        let mut pivots = [-Vector3::z(), -Vector3::x(), Vector3::y()];
+        for (pivot, slot) in pivots.iter_mut().zip(ANGLES) {
+            rotation *= Rotation3::new(*pivot * tile.value(slot, 0).to_radians());
+            *pivot = rotation * *pivot;
+        }
+        let mut transform = Matrix3::zeros();
+        for (axis, column) in [1, 0, 2].into_iter().enumerate().take(tile.inputs()) {
+            let direction = rotation.matrix().column(column).transpose();
+            transform.set_row(axis, &(direction / tile.value(LENGTH_SCALE, axis)));
+        }
+        Self { transform, pivots }
+    }
+
+    /// A = BᵀB.
+    pub fn metric(&self) -> Matrix3<f64> {
+        self.transform.tr_mul(&self.transform)
+    }
+
+    pub fn add_squared_distances(&self, tile: &Tile<'_>, r2: &mut [Lanes]) {
+        vectorized!(for (column, r2) in r2.iter_mut().enumerate() {
+            for axis in 0..tile.inputs() {
+                let mut along = Lanes::ZERO;
+                for input in 0..tile.inputs() {
+                    let difference = tile.rows(input) - tile.columns(input)[column];
+                    along = difference.mul_add(self.transform[(axis, input)], along);
+                }
+                *r2 = along.mul_add(along, *r2);
+            }
+        });
+    }
+
+    /// Adds Σⱼ gᵢⱼ ∂r²/∂θ = Σₛₜ (∂Aₛₜ/∂θ) Σⱼ gᵢⱼ dₛ dₜ, with d = xᵢ − xⱼ.
+    pub fn contract(&self, tile: &Tile<'_>, g: &[Lanes], sums: &mut RowSums<'_>) {
+        // Turning Q about p changes it by [p]ₓ Q, and so r² by 2 dᵀ [p]ₓ A d.
+        let turns = self.pivots.map(|p| p.cross_matrix() * self.metric() * 2f64.to_radians());
+        vectorized!(for s in 0..tile.inputs() {
+            for t in 0..tile.inputs() {
+                let mut moment = Lanes::ZERO;
+                for ((g, &a), &b) in g.iter().zip(tile.columns(s)).zip(tile.columns(t)) {
+                    moment = ((tile.rows(s) - a) * *g).mul_add(tile.rows(t) - b, moment);
+                }
+                for axis in 0..tile.inputs() {
+                    let outer = self.transform[(axis, s)] * self.transform[(axis, t)];
+                    let slope = -2.0 * outer / tile.value(LENGTH_SCALE, axis);
+                    sums.add_parameter(LENGTH_SCALE, axis, moment * slope);
+                }
+                for (turn, slot) in turns.iter().zip(ANGLES) {
+                    sums.add_parameter(slot, 0, moment * turn[(s, t)]);
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,103 @@
+//! Input points, laid out for vector code.
+
+use gp_simd::{LANES, Lanes};
+use nalgebra::{Dim, Matrix, RawStorage};
+
+use crate::error::{Error, check_shape};
+
+/// The largest input allowed, so that squares and their sums cannot overflow.
+pub const MAX_MAGNITUDE: f64 = 1e100;
+
+/// Checked input points.
+#[derive(Clone, Debug)]
+pub struct Points {
+    /// For each block of `LANES` points, each input's values. The last point pads the last block.
+    blocks: Vec<Lanes>,
+    count: usize,
+    inputs: usize,
+    names: Vec<String>,
+}
+
+impl Points {
+    /// Takes one row for each point and one column for each input.
+    ///
+    /// # Errors
+    ///
+    /// If a value is not finite, or is past [`MAX_MAGNITUDE`].
+    pub fn new<R: Dim, C: Dim, S: RawStorage<f64, R, C>>(
+        x: &Matrix<f64, R, C, S>,
+    ) -> Result<Self, Error> {
+        let (count, inputs) = x.shape();
+        let mut blocks = Vec::with_capacity(count.div_ceil(LANES) * inputs);
+        for first in (0..count).step_by(LANES) {
+            for column in 0..inputs {
+                let lanes = Lanes::from_fn(|i| x[((first + i).min(count - 1), column)]);
+                let allowed = |value: &f64| value.abs() <= MAX_MAGNITUDE;
+                if let Some(i) = lanes.0.iter().position(|value| !allowed(value)) {
+                    return Err(Error::Input { row: first + i, column, value: lanes.0[i] });
+                }
+                blocks.push(lanes);
+            }
+        }
+        Ok(Self { blocks, count, inputs, names: Vec::new() })
+    }
+
+    /// Names the inputs, so that a kernel can select them by name.
+    ///
+    /// # Errors
+    ///
+    /// If there is not one name for each input.
+    pub fn named(self, names: impl IntoIterator<Item: Into<String>>) -> Result<Self, Error> {
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        check_shape("the number of input names", self.inputs, names.len())?;
+        Ok(Self { names, ..self })
+    }
+
+    /// The number of points.
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// The number of inputs that each point has.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    pub(crate) fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub(crate) fn block_count(&self) -> usize {
+        self.count.div_ceil(LANES)
+    }
+
+    pub(crate) fn block(&self, index: usize) -> Block<'_> {
+        let inputs = &self.blocks[index * self.inputs..][..self.inputs];
+        Block { inputs, len: LANES.min(self.count - index * LANES) }
+    }
+
+    /// The mean and the standard deviation of one input.
+    pub(crate) fn moments(&self, input: usize) -> (f64, f64) {
+        let value = |i: usize| self.blocks[i / LANES * self.inputs + input].0[i % LANES];
+        if self.is_empty() {
+            return (0.0, 0.0);
+        }
+        // Measured from the first point, a constant input has a deviation of exactly 0.
+        let shifted = (0..self.count).map(|i| value(i) - value(0));
+        let mean = shifted.clone().sum::<f64>() / self.count as f64;
+        let variance = shifted.map(|x| (x - mean).powi(2)).sum::<f64>() / self.count as f64;
+        (value(0) + mean, variance.sqrt())
+    }
+}
+
+/// Up to `LANES` points.
+#[derive(Clone, Copy)]
+pub(crate) struct Block<'a> {
+    pub inputs: &'a [Lanes],
+    pub len: usize,
+}
