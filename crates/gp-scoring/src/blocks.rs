@@ -39,17 +39,21 @@ pub(crate) fn fill(
 }
 
 /// Sets each element of `out` to a formula in the same elements of some slices, with vector
-/// instructions: `elementwise!(out, [a = first, b = second], a + b)`.
+/// instructions: `elementwise!(out, [a = first, b = second], a + b)`. It is true if all the results
+/// are finite.
 macro_rules! elementwise {
     ($out:expr, [$($name:ident = $values:expr),+], $formula:expr) => {{
         let out: &mut [f64] = $out;
         $(let $name = &$values;)+
         gp_simd::vectorized!({
             $(let $name = &$name[..out.len()];)+
+            let mut faults = 0u64;
             for i in 0..out.len() {
                 $(let $name = $name[i];)+
                 out[i] = $formula;
+                faults += u64::from(!out[i].is_finite());
             }
+            faults == 0
         })
     }};
 }

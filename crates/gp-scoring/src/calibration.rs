@@ -1,20 +1,58 @@
 //! Whether the observations fall where the forecasts said, and how sharp the forecasts are.
 
-use crate::error::{LEVEL, require};
+use crate::error::{FINITE, LEVEL, check_bins, require};
 use crate::forecast::with_law;
-use crate::scores::per_case;
-use crate::{Error, Forecast, Result, Scores, blocks};
+use crate::histogram::Histogram;
+use crate::scores::{OBSERVATION, per_case};
+use crate::{Ensemble, Error, Forecast, Result, Scores, blocks};
 
 /// The probability integral transform F(y), which is uniform on (0, 1) for calibrated forecasts.
 ///
 /// Where an observation falls at a range of levels (a tie, or a rank in an ensemble), this is the
-/// middle of the range.
+/// middle of the range, and [`pit_histogram`] shares the case over all of it.
 ///
 /// # Errors
 ///
 /// Unless there is one finite observation for each forecast.
 pub fn pit(y: &[f64], forecast: &dyn Forecast) -> Result<Scores> {
     map_levels(y, forecast, |low, high| 0.5 * (low + high))
+}
+
+/// The number of observations in each of `bins` equal bins of the PIT, with ties shared. A U shape
+/// means too narrow, a hump too wide, and a slope biased.
+///
+/// # Errors
+///
+/// As [`pit`], or unless there are from 1 to 1,000,000 bins.
+pub fn pit_histogram(y: &[f64], forecast: &dyn Forecast, bins: usize) -> Result<Vec<f64>> {
+    check_bins(bins)?;
+    FINITE.check(OBSERVATION, y, forecast.cases())?;
+    with_law(forecast, |law| {
+        let levels = blocks::map(y.len(), law.cost(), |block| {
+            let (mut low, mut high) = (vec![0.0; block.len()], vec![0.0; block.len()]);
+            law.fill_levels(block.start, &y[block], &mut low, &mut high);
+            low.into_iter().zip(high)
+        });
+        let mut histogram = Histogram::even(bins);
+        levels.into_iter().flatten().for_each(|(low, high)| histogram.add(low, high, 1.0));
+        Ok(histogram.weights)
+    })
+}
+
+/// The number of observations at each of the m + 1 ranks among the members, with ties shared.
+///
+/// ```
+/// let ensemble = gp_scoring::Ensemble::new(&[0.0, 0.0, 2.0], 3)?;
+/// let third = 1.0 / 3.0;
+/// assert_eq!(gp_scoring::rank_histogram(&[0.0], &ensemble)?, [third, third, third, 0.0]);
+/// # Ok::<(), gp_scoring::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As [`pit`].
+pub fn rank_histogram(y: &[f64], ensemble: &Ensemble<'_>) -> Result<Vec<f64>> {
+    pit_histogram(y, ensemble, ensemble.size() + 1)
 }
 
 fn map_levels(

@@ -34,7 +34,7 @@ pub enum Error {
         expected: &'static str,
     },
     /// Two inputs do not have the same number of cases.
-    #[error("{name} has {found} values where {expected} are needed")]
+    #[error("{found} values were given for {name}, where {expected} are needed")]
     Length {
         /// The input at fault.
         name: &'static str,
@@ -65,6 +65,7 @@ const SMALLEST: f64 = f64::from_bits(1);
 pub(crate) const FINITE: Domain = Domain(f64::MIN, f64::MAX, "a finite number");
 pub(crate) const NON_NEGATIVE: Domain = Domain(0.0, f64::MAX, "finite and not negative");
 pub(crate) const POSITIVE: Domain = Domain(SMALLEST, f64::MAX, "finite and positive");
+pub(crate) const PROBABILITY: Domain = Domain(0.0, 1.0, "from 0 to 1");
 pub(crate) const LEVEL: Domain = Domain(SMALLEST, 1f64.next_down(), "above 0 and below 1");
 
 impl Domain {
@@ -122,4 +123,15 @@ pub(crate) fn require(holds: bool, error: impl FnOnce() -> Error) -> Result<()> 
 pub(crate) fn check_length(name: &'static str, found: usize, expected: usize) -> Result<()> {
     require(found == expected, || Error::Length { name, found, expected })?;
     require(found > 0, || Error::Empty)
+}
+
+/// The number of cases in `values`, which has `width` for each.
+pub(crate) fn cases_in(name: &'static str, values: &[f64], width: usize) -> Result<usize> {
+    require(width > 0, || Error::Empty)?;
+    check_length(name, values.len(), values.len().div_ceil(width).saturating_mul(width))?;
+    Ok(values.len() / width)
+}
+
+pub(crate) fn check_bins(bins: usize) -> Result<()> {
+    Domain(1.0, 1e6, "from 1 to 1,000,000").check_setting("the number of bins", bins as f64)
 }

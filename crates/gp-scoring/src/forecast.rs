@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Normal, Result, quadrature};
+use crate::{Ensemble, Normal, Result, quadrature};
 
 /// A batch of forecasts of one number each.
 ///
@@ -41,6 +41,12 @@ pub trait Forecast: Sync {
     /// Those of [`Normal::from_std_dev`].
     fn as_normal(&self) -> Result<Option<Normal<'_>>> {
         Ok(None)
+    }
+
+    /// The same forecasts as an [`Ensemble`], if that is what they are. A summary then has the fair
+    /// CRPS, the rank histogram, and the spread-skill ratio's factor for the ensemble's size.
+    fn as_ensemble(&self) -> Option<&Ensemble<'_>> {
+        None
     }
 
     /// P(Y = x), which is 0 for a continuous law.

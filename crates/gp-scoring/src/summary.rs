@@ -1,0 +1,194 @@
+//! The scores, calibration and verdict of a set of forecasts.
+
+use crate::error::require;
+use crate::tally::Term;
+use crate::verdict::{THRESHOLD, judge};
+use crate::{Coverage, Error, Forecast, Result, Tally, Tests, Verdict};
+
+const PIT_BINS: u32 = 10;
+
+/// How good a set of forecasts is, and what is wrong with it. Means are weighted, and standard
+/// errors allow for the weights and for serial correlation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The number of cases scored.
+    pub n: u64,
+    /// The number of cases left out for a missing value.
+    pub omitted: u64,
+    /// The number of ensemble members left out.
+    pub omitted_members: u64,
+    /// The number of independent cases of equal weight that would say as much about a bias.
+    pub effective_n: f64,
+    /// The mean of the forecast's mean less the observation.
+    pub bias: f64,
+    /// The root mean squared error of the forecast's mean.
+    pub rmse: f64,
+    /// The mean CRPS; for an ensemble, the empirical one unless it was made fair.
+    pub crps: f64,
+    /// The standard error of `crps`.
+    pub crps_standard_error: f64,
+    /// The mean fair CRPS of an ensemble with at least two members in every case.
+    pub crps_fair: Option<f64>,
+    /// The mean CRPS of always forecasting the distribution of these observations. That forecast
+    /// is calibrated, and knows nothing of the single case.
+    pub climatology_crps: f64,
+    /// The mean log score, if every forecast has a density.
+    pub log_score: Option<f64>,
+    /// The mean standard deviation of the forecasts.
+    pub sharpness: f64,
+    /// The mean of (error/sd)², which should be 1. It is absent for ensembles, and if an sd is 0.
+    pub mean_z_squared: Option<f64>,
+    /// √(mean variance) / RMSE, which should be 1. An ensemble's variance is multiplied by
+    /// (m + 1)/m. It is absent if the RMSE is 0.
+    pub spread_skill: Option<f64>,
+    /// The coverage at the levels 0.05, 0.1, …, 0.95.
+    pub coverage: Vec<Coverage>,
+    /// The number of observations in each tenth of the PIT, with ties shared. It adds up to `n`.
+    pub pit_histogram: Vec<f64>,
+    /// For an ensemble, the same at each of the m + 1 ranks.
+    pub rank_histogram: Option<Vec<f64>>,
+    /// The verdict on calibration.
+    pub verdict: Verdict,
+    /// The tests behind it.
+    pub tests: Tests,
+}
+
+/// Scores and judges forecasts, given in their natural order. For weights, groups or more cases
+/// than fit in memory, use a [`Tally`].
+///
+/// # Errors
+///
+/// Unless there is one finite observation for each forecast.
+pub fn summarize(y: &[f64], forecast: &dyn Forecast) -> Result<Summary> {
+    let mut tally = Tally::default();
+    tally.add(y, forecast, None)?;
+    tally.summary()
+}
+
+impl Tally {
+    /// The summary of the cases so far.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Empty`] if no case has any weight.
+    pub fn summary(&self) -> Result<Summary> {
+        let kind = self.kind.as_ref().ok_or(Error::Empty)?;
+        require(self.crps.weight() > 0.0, || Error::Empty)?;
+        // Size is hard to measure on a short series. For AR(1) errors whose side inflates a variance
+        // by τ, size inflates it by (τ + 1/τ)/2, which serves as a floor.
+        let inflation = self.side.inflation();
+        let size_inflation = self.size.inflation().max(0.5 * (inflation + 1.0 / inflation));
+        let (side_cases, size_cases) =
+            (self.side.count() / inflation, self.size.count() / size_inflation);
+        let (verdict, tests) = judge(&self.histogram, side_cases, size_cases);
+
+        let n = self.n as f64;
+        let cases_per_weight = n / self.crps.weight();
+        let count = |low, high| self.histogram.between(low, high) * cases_per_weight;
+        let coverage = |step: u32| {
+            let level = f64::from(step) / 20.0;
+            let ends = Coverage::ends(level, kind.known_levels.as_deref());
+            Coverage::new(level, ends, count(ends.0, ends.1), n, size_cases)
+        };
+        let tenth = |bin: u32| f64::from(bin) / f64::from(PIT_BINS);
+        let ranks = self.histogram.weights.iter().map(|weight| weight * cases_per_weight);
+        let mean = |term| self.mean(term).unwrap_or(f64::NAN);
+        let rmse = mean(Term::SquaredError).sqrt();
+        Ok(Summary {
+            n: self.n,
+            omitted: self.omitted,
+            omitted_members: self.omitted_members,
+            effective_n: side_cases,
+            bias: mean(Term::Error),
+            rmse,
+            crps: self.crps.mean(),
+            crps_standard_error: self.crps.standard_error(),
+            crps_fair: self.mean(Term::FairCrps),
+            climatology_crps: self.climatology.crps(),
+            log_score: self.mean(Term::LogScore),
+            sharpness: mean(Term::StdDev),
+            mean_z_squared: self.mean(Term::SquaredZ),
+            spread_skill: (rmse > 0.0).then(|| mean(Term::Variance).sqrt() / rmse),
+            coverage: (1..20).map(coverage).collect(),
+            pit_histogram: (0..PIT_BINS).map(|bin| count(tenth(bin), tenth(bin + 1))).collect(),
+            rank_histogram: kind.ensemble.then(|| ranks.collect()),
+            verdict,
+            tests,
+        })
+    }
+}
+
+impl Summary {
+    /// The coverage at one of the levels 0.05, 0.1, …, 0.95. [`coverage`](crate::coverage) takes any.
+    pub fn coverage_at(&self, level: f64) -> Option<&Coverage> {
+        self.coverage.iter().find(|coverage| (coverage.level - level).abs() < 1e-9)
+    }
+
+    /// 1 − CRPS / climatology's CRPS: 1 is perfect, and 0 is no better than ignoring the case. It is
+    /// absent if the observations are all equal.
+    pub fn skill(&self) -> Option<f64> {
+        crate::skill(self.crps, self.climatology_crps)
+    }
+
+    /// The evidence for the verdict, in a few sentences.
+    pub fn evidence(&self) -> String {
+        let Tests { centre, spread, skew, tails } = self.tests;
+        let held = |level: f64| {
+            let covered = self.coverage_at(level).map(|c| (100.0 * c.expected, 100.0 * c.fraction));
+            covered.map_or_else(String::new, |(asked, got)| {
+                format!("{asked:.0}% intervals hold {got:.1}%")
+            })
+        };
+        let intervals = format!("The {} of the observations, and the {}", held(0.5), held(0.95));
+        let largest = [centre, spread, skew, tails].into_iter().map(f64::abs).fold(0.0, f64::max);
+        let away = |sigmas: f64| format!("{:.1} standard errors from calibration", sigmas.abs());
+        let finding = match self.verdict {
+            Verdict::Calibrated if largest > THRESHOLD => {
+                format!("{intervals}. A departure can be detected, but it is too small to matter.")
+            }
+            Verdict::Calibrated => format!("{intervals}, which is within sampling error."),
+            Verdict::TooNarrow | Verdict::TooWide => {
+                let ratio =
+                    self.mean_z_squared.map(f64::sqrt).or(self.spread_skill.map(f64::recip));
+                let ratio = ratio.filter(|ratio| ratio.is_finite());
+                let size = ratio
+                    .map(|ratio| format!(" The errors are {ratio:.2} times the forecast spread."));
+                format!("{intervals} ({}).{}", away(largest), size.unwrap_or_default())
+            }
+            Verdict::Biased => {
+                let half = self.pit_histogram.len() / 2;
+                let above = 100.0 * self.pit_histogram[half..].iter().sum::<f64>() / self.n as f64;
+                let side = if centre > 0.0 { "low" } else { "high" };
+                let share =
+                    format!("{above:.1}% of the observations are above the forecast median");
+                format!("The forecasts are too {side}: {share} ({}).", away(largest))
+            }
+            Verdict::WrongShape => {
+                let fault = match (skew.abs() > tails.abs(), skew > 0.0, tails > 0.0) {
+                    (true, true, _) => "a longer upper tail",
+                    (true, false, _) => "a longer lower tail",
+                    (false, _, true) => "heavier tails",
+                    (false, _, false) => "lighter tails",
+                };
+                format!("The errors have {fault} than forecast ({}). {intervals}.", away(largest))
+            }
+        };
+        finding + &self.caveat()
+    }
+
+    fn caveat(&self) -> String {
+        let (n, effective) = (self.n, self.effective_n);
+        let mut caveat = String::new();
+        if effective < 0.5 * n as f64 {
+            caveat += &format!(
+                " Serial correlation or uneven weights leave these {n} cases worth about \
+                 {effective:.0} independent ones."
+            );
+        }
+        if self.verdict == Verdict::Calibrated && effective < 50.0 {
+            caveat += " With so few cases, only a large fault would show.";
+        }
+        caveat
+    }
+}

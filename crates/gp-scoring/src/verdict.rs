@@ -1,0 +1,188 @@
+//! Tests of calibration, and the name of what is wrong.
+//!
+//! The bins of the level histogram are read as slices of a standard normal z, whatever the kind of
+//! forecast. Four functions of z are tested. If one fails, the histogram's divergence from flat is
+//! split into what a shift explains, what a change of spread adds, and what is left to the shape.
+
+use std::fmt;
+
+use crate::gaussian;
+use crate::histogram::Histogram;
+
+/// A test fails beyond this many standard errors: a false alarm in about 1% of samples, for all four.
+pub(crate) const THRESHOLD: f64 = 3.0;
+/// Below this divergence in nats (a spread off by 1%, or a shift of 0.014 sd), no fault is named.
+const NEGLIGIBLE: f64 = 1e-4;
+
+/// What the observations say about the calibration of the forecasts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    /// No fault was found. That does not make the forecasts sharp: climatology is calibrated too.
+    Calibrated,
+    /// The errors are larger than the forecasts say.
+    TooNarrow,
+    /// The errors are smaller than the forecasts say.
+    TooWide,
+    /// The observations fall to one side.
+    Biased,
+    /// The errors have another skew or other tails, which no shift or scaling would repair.
+    WrongShape,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Calibrated => "calibrated",
+            Self::TooNarrow => "too narrow",
+            Self::TooWide => "too wide",
+            Self::Biased => "biased",
+            Self::WrongShape => "wrong shape",
+        })
+    }
+}
+
+/// The tests behind a [`Verdict`], in standard errors from calibration. One beyond ±3 has failed.
+/// A large fault of one kind also moves the tests after it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tests {
+    /// Positive if the observations lie above the forecasts.
+    pub centre: f64,
+    /// Positive if the errors are larger than forecast.
+    pub spread: f64,
+    /// Positive if the errors have a longer upper tail than forecast.
+    pub skew: f64,
+    /// Positive if the errors have heavier tails than forecast.
+    pub tails: f64,
+}
+
+/// Judges a histogram, given the number of independent cases that it is worth for the tests of
+/// side (centre, skew) and for those of size (spread, tails).
+pub(crate) fn judge(histogram: &Histogram, side_cases: f64, size_cases: f64) -> (Verdict, Tests) {
+    let expected: Vec<f64> = histogram.edges.windows(2).map(|bin| bin[1] - bin[0]).collect();
+    let total: f64 = histogram.weights.iter().sum();
+    // A trace of every bin keeps the tilts finite.
+    let observed = histogram.weights.iter().zip(&expected);
+    let observed: Vec<f64> = observed.map(|(w, p)| (1.0 - 1e-9) * w / total + 1e-9 * p).collect();
+    let features = features(&histogram.edges);
+
+    // The signed root of the likelihood ratio is close to normal even for a few cases.
+    let (basis, cases) = (orthonormal(&features, &expected), [side_cases, size_cases]);
+    let sigmas = [0, 1, 2, 3].map(|k| {
+        let mean = dot(&basis[k], &observed);
+        let divergence = gain(&observed, &expected, &tilt(&expected, &basis[k], mean));
+        (2.0 * cases[k % 2] * divergence.max(0.0)).sqrt().copysign(mean)
+    });
+    let [centre, spread, skew, tails] = sigmas;
+    let tests = Tests { centre, spread, skew, tails };
+    if sigmas.iter().all(|sigma| sigma.abs() <= THRESHOLD) {
+        return (Verdict::Calibrated, tests);
+    }
+
+    let [shifted, scaled, shaped] =
+        [1, 2, 4].map(|k| gain(&observed, &expected, &fit(&features[..k], &expected, &observed)));
+    // Each fitted number gains 1/(2n) by chance alone.
+    let chance = [0.5 / side_cases, 0.5 / size_cases];
+    let bias = shifted - chance[0];
+    let scale = scaled - shifted - chance[1];
+    let shape = shaped - scaled - chance[0] - chance[1];
+    let variance_about_shift = dot(&basis[1], &observed)
+        - dot(&basis[1], &tilt(&expected, &basis[0], dot(&basis[0], &observed)));
+    let verdict = if shaped < NEGLIGIBLE {
+        Verdict::Calibrated
+    } else if shape > bias.max(0.0) + scale.max(0.0) {
+        Verdict::WrongShape
+    } else if bias >= scale {
+        Verdict::Biased
+    } else if variance_about_shift > 0.0 {
+        Verdict::TooNarrow
+    } else if spread < -centre.abs() {
+        Verdict::TooWide
+    } else {
+        // Errors that are alike but not small.
+        Verdict::Biased
+    };
+    (verdict, tests)
+}
+
+/// The means in each bin of z, z², −Φ(z) and −|z|. The last two measure skew and tails once the
+/// first two are projected out; they grow slowly, so they need far fewer cases than z³ and z⁴.
+fn features(edges: &[f64]) -> [Vec<f64>; 4] {
+    let integrals = |&level: &f64| {
+        let z = gaussian::quantile(level).clamp(-40.0, 40.0);
+        let density = gaussian::density(z);
+        let absolute = (gaussian::density(0.0) - density).copysign(z);
+        [-density, level - z * density, -0.5 * level * level, -absolute]
+    };
+    let integrals: Vec<[f64; 4]> = edges.iter().map(integrals).collect();
+    let bins = || edges.windows(2).zip(integrals.windows(2));
+    [0, 1, 2, 3].map(|k| bins().map(|(u, f)| (f[1][k] - f[0][k]) / (u[1] - u[0])).collect())
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// Gram–Schmidt under `law`, after the constant. A feature that adds nothing, as with two or three
+/// members, becomes 0.
+fn orthonormal(features: &[Vec<f64>], law: &[f64]) -> Vec<Vec<f64>> {
+    let inner = |a: &[f64], b: &[f64]| (0..law.len()).map(|i| law[i] * a[i] * b[i]).sum::<f64>();
+    let mut basis = vec![vec![1.0; law.len()]];
+    for feature in features {
+        let mut rest = feature.clone();
+        for earlier in &basis {
+            let projection = inner(&rest, earlier);
+            rest.iter_mut().zip(earlier).for_each(|(rest, earlier)| *rest -= projection * earlier);
+        }
+        let norm = inner(&rest, &rest).sqrt();
+        basis.push(rest.iter().map(|rest| if norm > 1e-7 { rest / norm } else { 0.0 }).collect());
+    }
+    basis.split_off(1)
+}
+
+/// The law ∝ `law` · exp(θ · feature) under which the feature has the given mean. That is the
+/// closest such law to `law`. θ comes from Newton's method, kept within a bracket.
+fn tilt(law: &[f64], feature: &[f64], mean: f64) -> Vec<f64> {
+    let (mut theta, mut low, mut high) = (0.0, f64::NEG_INFINITY, f64::INFINITY);
+    let mut tilted = law.to_vec();
+    for _ in 0..100 {
+        let current = dot(&tilted, feature);
+        if (current - mean).abs() < 1e-10 {
+            break;
+        }
+        if current < mean {
+            low = theta
+        } else {
+            high = theta
+        }
+        let variance: f64 =
+            tilted.iter().zip(feature).map(|(p, f)| p * (f - current).powi(2)).sum();
+        let reach = 1.0 + f64::abs(theta);
+        let next = theta + ((mean - current) / variance).clamp(-reach, reach);
+        theta = if low < next && next < high { next } else { low.midpoint(high) };
+        let top = feature.iter().map(|f| theta * f).fold(f64::MIN, f64::max);
+        for (i, tilted) in tilted.iter_mut().enumerate() {
+            *tilted = (law[i] * (theta * feature[i] - top).exp()).max(f64::MIN_POSITIVE);
+        }
+        let total: f64 = tilted.iter().sum();
+        tilted.iter_mut().for_each(|p| *p /= total);
+    }
+    tilted
+}
+
+/// Tilts `law` until every feature has its observed mean. With z and z², that is a shift and a
+/// change of spread. Features that are orthogonal under the current law hardly disturb each other.
+fn fit(features: &[Vec<f64>], law: &[f64], observed: &[f64]) -> Vec<f64> {
+    let mut law = law.to_vec();
+    for _ in 0..8 {
+        for feature in orthonormal(features, &law) {
+            law = tilt(&law, &feature, dot(&feature, observed));
+        }
+    }
+    law
+}
+
+/// The log-likelihood that `fitted` gains over `expected`, for each case.
+fn gain(observed: &[f64], expected: &[f64], fitted: &[f64]) -> f64 {
+    (0..observed.len()).map(|i| observed[i] * (fitted[i] / expected[i]).ln()).sum()
+}
