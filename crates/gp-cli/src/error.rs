@@ -1,0 +1,62 @@
+//! How a command fails, and with which exit status.
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a command stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A wrong call or bad input: exit status 2. The text says where, and what to change.
+    #[error("{0}")]
+    Input(String),
+    /// Anything else: exit status 1.
+    #[error("{0}")]
+    System(String),
+    /// Whoever read the output has had enough, as `head` does. That is no failure.
+    #[error("the output was closed")]
+    ClosedPipe,
+}
+
+impl Error {
+    /// A failure to read or write the file called `name`.
+    pub fn io(name: &str, error: &io::Error) -> Self {
+        use ErrorKind::{BrokenPipe, IsADirectory, NotADirectory, NotFound, PermissionDenied};
+        match error.kind() {
+            BrokenPipe => Self::ClosedPipe,
+            NotFound | PermissionDenied | IsADirectory | NotADirectory => {
+                Self::Input(format!("{name}: {error}"))
+            }
+            _ => Self::System(format!("{name}: {error}")),
+        }
+    }
+
+    /// Prints the error, and returns its exit status.
+    pub fn report(&self) -> ExitCode {
+        let status = match self {
+            Self::ClosedPipe => return ExitCode::SUCCESS,
+            Self::System(_) => 1,
+            Self::Input(_) => 2,
+        };
+        tell("error", &self.to_string());
+        ExitCode::from(status)
+    }
+}
+
+impl From<gp_scoring::Error> for Error {
+    fn from(error: gp_scoring::Error) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+/// Prints a note to standard error.
+pub fn note(text: &str) {
+    tell("note", text);
+}
+
+fn tell(kind: &str, text: &str) {
+    // If standard error is closed there is nobody left to tell, and `eprintln!` would panic.
+    let _ = writeln!(io::stderr(), "{kind}: {}", crate::text::printable(text));
+}

@@ -1,0 +1,5 @@
+//! The `gpreg` command.
+
+fn main() -> std::process::ExitCode {
+    gp_cli::run()
+}

@@ -1,0 +1,26 @@
+//! The options that every command takes.
+
+use std::path::PathBuf;
+
+use crate::table::Decimal;
+
+/// The options that every command takes.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// Write the result to this file, which is replaced only on success
+    #[arg(long, global = true, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Print one JSON object in place of the report for people
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The seed of whatever is random
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// The number of threads; by default, one for each core
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The tables' decimal mark, where their numbers leave it in doubt
+    #[arg(long, global = true, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
+}

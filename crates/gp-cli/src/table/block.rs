@@ -1,0 +1,154 @@
+//! Some rows of a table, and their columns as numbers.
+
+use std::fmt::Display;
+
+use super::cell::{self, Cell};
+use super::header::Header;
+use super::records::Row;
+use crate::error::{Error, Result};
+use crate::text::quote;
+
+/// What most of a column's cells are, missing ones aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Numbers.
+    Number,
+    /// Dates or times, which read as years.
+    Date,
+    /// Anything else.
+    Text,
+    /// Every cell is missing.
+    Empty,
+}
+
+/// Consecutive rows of a table. Rows and columns are counted from 0.
+#[derive(Clone)]
+pub struct Block {
+    pub(super) header: Header,
+    pub(super) rows: Vec<Row>,
+}
+
+impl Block {
+    /// The table's header.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The line of the file on which a row is.
+    pub fn line(&self, row: usize) -> u64 {
+        self.rows[row].line
+    }
+
+    /// A cell as it is in the file, without padding.
+    #[inline]
+    pub fn bytes(&self, row: usize, column: usize) -> &[u8] {
+        self.rows[row].cells[column].trim_ascii()
+    }
+
+    /// Whether a cell is empty, `NA` or the like.
+    pub fn is_missing(&self, row: usize, column: usize) -> bool {
+        cell::is_missing(self.bytes(row, column))
+    }
+
+    /// Keeps the rows for which `keep` holds, and returns how many were dropped.
+    pub fn retain(&mut self, keep: impl Fn(usize) -> bool) -> usize {
+        let (before, mut row) = (self.rows(), 0..);
+        self.rows.retain(|_| row.next().is_some_and(&keep));
+        before - self.rows()
+    }
+
+    #[inline]
+    pub(super) fn cell(&self, row: usize, column: usize) -> Cell {
+        Cell::parse(self.bytes(row, column), self.header.decimals[column])
+    }
+
+    /// An error that names the file, line and column of a cell.
+    pub fn error(&self, row: usize, column: usize, problem: impl Display) -> Error {
+        let (file, name) = (&self.header.file, quote(&self.header.names[column]));
+        Error::Input(format!("{file}, line {}, column {name}: {problem}", self.line(row)))
+    }
+
+    /// What a column holds. One with a few mistyped cells is still numeric, so that
+    /// [`numbers`](Self::numbers) refuses it instead of its being left out.
+    pub fn kind(&self, column: usize) -> Kind {
+        let [mut numbers, mut dates, mut texts] = [0; 3];
+        for row in 0..self.rows() {
+            match self.cell(row, column) {
+                Cell::Missing => {}
+                Cell::Number(_) | Cell::OtherMark | Cell::Infinite => numbers += 1,
+                Cell::Date(_) | Cell::BadDate => dates += 1,
+                Cell::Text => texts += 1,
+            }
+        }
+        match numbers + dates {
+            0 if texts == 0 => Kind::Empty,
+            figures if figures < texts => Kind::Text,
+            _ if dates > numbers => Kind::Date,
+            _ => Kind::Number,
+        }
+    }
+
+    /// A column of finite numbers or of dates, with NaN for a missing cell.
+    pub fn numbers_or_missing(&self, column: usize) -> Result<Vec<f64>> {
+        let (mut values, mut number_row, mut date_row) =
+            (Vec::with_capacity(self.rows()), None, None);
+        for row in 0..self.rows() {
+            values.push(match self.cell(row, column) {
+                Cell::Number(value) => {
+                    number_row = Some(row);
+                    value
+                }
+                Cell::Date(years) => {
+                    date_row = Some(row);
+                    years
+                }
+                Cell::Missing => f64::NAN,
+                other => return Err(self.refuse(row, column, other)),
+            });
+        }
+        match number_row.zip(date_row) {
+            None => Ok(values),
+            Some((number_row, date_row)) => {
+                let row = if self.kind(column) == Kind::Date { number_row } else { date_row };
+                Err(self.error(
+                    row,
+                    column,
+                    "the column mixes dates and numbers; use one or the other",
+                ))
+            }
+        }
+    }
+
+    /// A column of finite numbers or of dates, with no cell missing.
+    pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
+        let values = self.numbers_or_missing(column)?;
+        match values.iter().position(|value| value.is_nan()) {
+            Some(row) => {
+                Err(self.error(row, column, "the value is missing; fill it in or remove the row"))
+            }
+            None => Ok(values),
+        }
+    }
+
+    fn refuse(&self, row: usize, column: usize, cell: Cell) -> Error {
+        let problem = match cell {
+            Cell::BadDate => {
+                "is not a date that starts with its year, so day and month cannot be told apart, \
+                 or is not in the calendar; write dates as 2024-01-31"
+            }
+            Cell::OtherMark => {
+                "has a comma or point that may be a decimal mark or may separate thousands; remove \
+                 thousands separators, or say which mark is used with --decimal point|comma"
+            }
+            Cell::Infinite => "is not finite; correct it, or leave the cell empty",
+            _ => "is not a number; correct it, or leave the cell empty",
+        };
+        let text = quote(&String::from_utf8_lossy(self.bytes(row, column)));
+        self.error(row, column, format!("{text} {problem}"))
+    }
+}

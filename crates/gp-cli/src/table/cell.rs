@@ -1,0 +1,153 @@
+//! What one cell holds.
+
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
+
+/// The mark between the whole part of a number and its fraction.
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decimal {
+    /// 1.5
+    Point,
+    /// 1,5
+    Comma,
+}
+
+impl Decimal {
+    /// This mark, and the other one, which may separate thousands.
+    fn marks(self) -> (char, char) {
+        if self == Self::Point { ('.', ',') } else { (',', '.') }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Cell {
+    Missing,
+    Number(f64),
+    /// In years.
+    Date(f64),
+    /// A date whose day and month could be swapped, or that does not exist.
+    BadDate,
+    /// A number under the other decimal mark.
+    OtherMark,
+    Infinite,
+    Text,
+}
+
+const MISSING: [&str; 11] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "."];
+const SECONDS_PER_YEAR: f64 = 365.2425 * 86_400.0;
+
+impl Cell {
+    #[inline]
+    pub fn parse(bytes: &[u8], decimal: Decimal) -> Self {
+        if decimal == Decimal::Point
+            && let Ok(value) = fast_float2::parse::<f64, _>(bytes)
+            && value.is_finite()
+        {
+            return Self::Number(value);
+        }
+        str::from_utf8(bytes).map_or(Self::Text, |text| Self::parse_text(trim(text), decimal))
+    }
+
+    fn parse_text(text: &str, decimal: Decimal) -> Self {
+        if is_missing(text.as_bytes()) {
+            return Self::Missing;
+        }
+        if let Some(value) = number(text, decimal) {
+            return if value.is_finite() { Self::Number(value) } else { Self::Infinite };
+        }
+        if let Some(years) = date(text) {
+            Self::Date(years)
+        } else if resembles_date(text) {
+            Self::BadDate
+        } else if number(text, Decimal::Point).or(number(text, Decimal::Comma)).is_some() {
+            Self::OtherMark
+        } else {
+            Self::Text
+        }
+    }
+}
+
+pub(super) fn is_missing(bytes: &[u8]) -> bool {
+    MISSING.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(bytes))
+}
+
+/// Takes off white space, and the quotes that are left when a space came before them.
+pub(super) fn trim(text: &str) -> &str {
+    let text = text.trim();
+    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(text, str::trim)
+}
+
+/// The decimal mark that a cell proves, if any: `1,5` and `1.234,5` do, and `1,234` does not.
+pub(super) fn proven_mark(text: &str) -> Option<Decimal> {
+    let digits = text.trim_start_matches(['-', '+', '−']);
+    match (number(text, Decimal::Point), number(text, Decimal::Comma)) {
+        _ if is_grouped(digits, '.') || is_grouped(digits, ',') => None,
+        (Some(_), None) => Some(Decimal::Point),
+        (None, Some(_)) => Some(Decimal::Comma),
+        _ => None,
+    }
+}
+
+fn number(text: &str, decimal: Decimal) -> Option<f64> {
+    let (mark, other) = decimal.marks();
+    let (sign, digits) = match text.strip_prefix(['-', '−']) {
+        Some(digits) => ("-", digits),
+        None => ("", text),
+    };
+    let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+    let separator =
+        [other, ' ', '\u{a0}', '\u{202f}', '\'', '’'].into_iter().find(|&c| whole.contains(c));
+    let whole = match separator {
+        None => whole.into(),
+        // A lone `1,234` could be either.
+        Some(c) if c == other && !digits.contains(mark) && whole.matches(c).count() == 1 => {
+            return None;
+        }
+        Some(c) if is_grouped(whole, c) => whole.replace(c, ""),
+        Some(_) => return None,
+    };
+    let point = if digits.contains(mark) { "." } else { "" };
+    [sign, &whole, point, fraction].concat().parse().ok().filter(|value: &f64| !value.is_nan())
+}
+
+/// Whether these are digits in groups of three, as in `12,345`.
+fn is_grouped(digits: &str, separator: char) -> bool {
+    let is_group = |group: &str, least| {
+        (least..=3).contains(&group.len()) && group.bytes().all(|b| b.is_ascii_digit())
+    };
+    digits.split_once(separator).is_some_and(|(first, rest)| {
+        is_group(first, 1)
+            && !first.starts_with('0')
+            && rest.split(separator).all(|group| is_group(group, 3))
+    })
+}
+
+/// 1970 + days/365.2425, for a date or a time that starts with the year. Without an offset it is UTC.
+fn date(text: &str) -> Option<f64> {
+    if !text.as_bytes().get(4).is_some_and(|byte| matches!(byte, b'-' | b'/')) {
+        return None;
+    }
+    let iso = text.strip_suffix(" UTC").unwrap_or(text).replacen('/', "-", 2);
+    let iso = if iso.len() == "2024-01".len() { iso + "-01" } else { iso };
+    let civil = || {
+        let unpadded = |format| DateTime::strptime(format, &iso).ok();
+        let time = iso.parse().ok().or_else(|| {
+            ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"].into_iter().find_map(unpadded)
+        });
+        Offset::UTC.to_timestamp(time?).ok()
+    };
+    let since_1970: SignedDuration = iso.parse::<Timestamp>().ok().or_else(civil)?.as_duration();
+    Some(1970.0 + since_1970.as_secs_f64() / SECONDS_PER_YEAR)
+}
+
+/// Whether the text starts with three short numbers joined by one of `/`, `.` or `-`.
+fn resembles_date(text: &str) -> bool {
+    let day = text.split([' ', 'T']).next().unwrap_or(text);
+    ['/', '.', '-'].into_iter().any(|separator| {
+        let digits =
+            |part: &str| if part.bytes().all(|b| b.is_ascii_digit()) { part.len() } else { 0 };
+        let lengths: Vec<usize> = day.split(separator).map(digits).collect();
+        matches!(lengths[..], [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2])
+    })
+}
