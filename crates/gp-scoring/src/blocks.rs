@@ -9,7 +9,7 @@ use crate::{Result, Scores};
 
 /// A block is about 50 µs of work, in whole vectors, and small enough to stay in the cache.
 fn block_length(nanoseconds_per_case: f64) -> usize {
-    ((50_000.0 / nanoseconds_per_case) as usize).clamp(1, 4096).next_multiple_of(LANES)
+    ((50_000.0 / nanoseconds_per_case) as usize).clamp(1, 1024).next_multiple_of(LANES)
 }
 
 /// The result of `task` for each block of cases, in order.

@@ -31,10 +31,10 @@ pub fn pit_histogram(y: &[f64], forecast: &dyn Forecast, bins: usize) -> Result<
         let levels = blocks::map(y.len(), law.cost(), |block| {
             let (mut low, mut high) = (vec![0.0; block.len()], vec![0.0; block.len()]);
             law.fill_levels(block.start, &y[block], &mut low, &mut high);
-            low.into_iter().zip(high)
+            (low, high)
         });
         let mut histogram = Histogram::even(bins);
-        levels.into_iter().flatten().for_each(|(low, high)| histogram.add(low, high, 1.0));
+        levels.iter().for_each(|(low, high)| histogram.extend(low, high, std::iter::repeat(1.0)));
         Ok(histogram.weights)
     })
 }

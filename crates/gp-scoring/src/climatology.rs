@@ -1,5 +1,7 @@
 //! The CRPS of always forecasting the distribution of the observations, in bounded memory.
 
+use crate::histogram::locate;
+
 /// The observations are kept as about this many points of equal weight.
 const CENTROIDS: usize = 1024;
 
@@ -10,21 +12,23 @@ const CENTROIDS: usize = 1024;
 pub(crate) struct Climatology(Vec<(f64, f64)>);
 
 impl Climatology {
-    /// Adds points of positive weight.
-    pub fn extend(&mut self, points: impl Iterator<Item = (f64, f64)>) {
-        let start = self.0.len();
-        self.0.extend(points);
-        if self.0.len() - start > 2 * CENTROIDS {
-            let points = self.0.split_off(start);
-            self.0.extend(bucket(&points));
-        }
-        if self.0.len() > 2 * CENTROIDS {
-            self.compress();
+    pub fn extend(&mut self, values: &[f64], weights: &[f64]) {
+        if self.0.len() + values.len() > 2 * CENTROIDS && values.len() > CENTROIDS {
+            self.add(bucket(values, weights));
+        } else {
+            self.add(values.iter().copied().zip(weights.iter().copied()));
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.extend(other.0.iter().copied());
+        self.add(other.0.iter().copied());
+    }
+
+    fn add(&mut self, points: impl Iterator<Item = (f64, f64)>) {
+        self.0.extend(points.filter(|point| point.1 > 0.0));
+        if self.0.len() > 2 * CENTROIDS {
+            self.compress();
+        }
     }
 
     fn sorted(&self) -> (Vec<(f64, f64)>, f64) {
@@ -62,18 +66,17 @@ impl Climatology {
 }
 
 /// The centroids of many points, in buckets cut at a sample of them. It is much cheaper than a sort.
-fn bucket(points: &[(f64, f64)]) -> impl Iterator<Item = (f64, f64)> + use<> {
-    const CUTS: usize = 255;
+fn bucket(values: &[f64], weights: &[f64]) -> impl Iterator<Item = (f64, f64)> + use<> {
+    const CUTS: usize = 127;
     // Steps of the golden ratio do not fall into step with a season.
-    let sample = |k: usize| (k as f64 * 0.618_033_988_749_895).fract() * points.len() as f64;
-    let mut cuts: [f64; CUTS] = std::array::from_fn(|k| points[sample(k) as usize].0);
+    let sample = |k: usize| (k as f64 * 0.618_033_988_749_895).fract() * values.len() as f64;
+    let mut cuts: [f64; CUTS] = std::array::from_fn(|k| values[sample(k) as usize]);
     cuts.sort_unstable_by(f64::total_cmp);
     let origin = cuts[CUTS / 2];
     let mut sums = [(0.0, 0.0); CUTS + 1];
-    for &(value, weight) in points {
-        let sum = &mut sums[cuts.partition_point(|&cut| cut < value)];
+    for ((value, weight), place) in values.iter().zip(weights).zip(locate(&cuts, values)) {
+        let sum = &mut sums[place];
         *sum = (sum.0 + weight * (value - origin), sum.1 + weight);
     }
-    let filled = sums.into_iter().filter(|sum| sum.1 > 0.0);
-    filled.map(move |(sum, weight)| (origin + sum / weight, weight))
+    sums.into_iter().map(move |(sum, weight)| (origin + sum / weight, weight))
 }

@@ -94,7 +94,7 @@ pub fn compare(
     for (case, (score, reference)) in scores.iter().zip(reference).enumerate() {
         let weight = options.weights.map_or(1.0, |weights| weights[case]);
         if weight > 0.0 {
-            differences.push(score - reference, weight);
+            differences.extend(&[score - reference], &[weight]);
             crate::series::add(
                 &mut sums,
                 &[weight, weight * (score - reference), weight * reference],

@@ -1,5 +1,7 @@
 //! Where the observations fell in their forecasts, as weights in bins of level.
 
+use gp_simd::vectorized;
+
 use crate::series::add;
 
 /// The outer bins of a continuous law are finer, to tell heavy tails from a wrong spread.
@@ -34,12 +36,18 @@ impl Histogram {
         Self { weights: vec![0.0; edges.len() - 1], edges }
     }
 
-    /// Spreads `weight` evenly over the levels from `low` to `high`.
-    #[inline]
-    pub fn add(&mut self, low: f64, high: f64, weight: f64) {
+    /// Spreads each case's weight evenly over its levels from `low` to `high`.
+    pub fn extend(&mut self, low: &[f64], high: &[f64], weights: impl IntoIterator<Item = f64>) {
+        let bins = locate(&self.edges[1..self.weights.len()], low);
+        for (i, (bin, weight)) in bins.into_iter().zip(weights).enumerate() {
+            self.add(bin, low[i], high[i], weight);
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, mut bin: usize, low: f64, high: f64, weight: f64) {
         let last = self.weights.len() - 1;
-        let mut bin = self.edges[1..=last].partition_point(|&edge| edge <= low);
-        if bin == last || high <= self.edges[bin + 1] {
+        if high == low || bin == last || high <= self.edges[bin + 1] {
             self.weights[bin] += weight;
             return;
         }
@@ -66,5 +74,28 @@ impl Histogram {
             if share > 1.0 - 1e-10 { 1.0 } else { share }
         };
         self.weights.iter().enumerate().map(|(bin, weight)| weight * share(bin)).sum()
+    }
+}
+
+/// For each value, how many of the sorted `cuts` are at or below it.
+pub(crate) fn locate(cuts: &[f64], values: &[f64]) -> Vec<usize> {
+    // For a few cuts, comparing with them all in vectors beats a search.
+    if cuts.len() > 128 {
+        return values.iter().map(|&value| cuts.partition_point(|&cut| cut <= value)).collect();
+    }
+    let mut places = vec![0; values.len()];
+    for some in cuts.chunks(16) {
+        let cuts: [f64; 16] = std::array::from_fn(|k| some.get(k).copied().unwrap_or(f64::NAN));
+        vectorized!(add_counts(cuts, values, &mut places));
+    }
+    places
+}
+
+#[inline(always)]
+fn add_counts(cuts: [f64; 16], values: &[f64], counts: &mut [usize]) {
+    for (count, &value) in counts.iter_mut().zip(values) {
+        for cut in cuts {
+            *count += usize::from(cut <= value);
+        }
     }
 }

@@ -53,8 +53,7 @@ impl Repair {
             let errors = || y.iter().zip(&means).map(|(y, mean)| y - mean);
             let shift = errors().sum::<f64>() / n;
             let square = if let Some(ensemble) = law.as_ensemble() {
-                let variance =
-                    |case: usize| sds[case].powi(2) * (1.0 + 1.0 / ensemble.size_of(case) as f64);
+                let variance = |case: usize| sds[case].powi(2) * ensemble.size_factor(case);
                 errors().map(|error| (error - shift).powi(2)).sum::<f64>()
                     / (0..y.len()).map(variance).sum::<f64>()
             } else {

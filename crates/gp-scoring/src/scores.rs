@@ -2,10 +2,11 @@
 
 use std::ops::{Bound, Deref, RangeBounds};
 
-use gp_simd::{LANES, Lanes, vectorized};
+use gp_simd::vectorized;
 
 use crate::error::{FINITE, NON_NEGATIVE, check_length, require};
 use crate::forecast::with_law;
+use crate::series::sums;
 use crate::{Error, Forecast, Result, blocks};
 
 /// One value for each case. It dereferences to a slice.
@@ -17,13 +18,7 @@ impl Scores {
     pub fn mean(&self) -> f64 {
         // Scaling each term keeps the sum from overflowing.
         let share = 1.0 / self.len() as f64;
-        vectorized!({
-            let mut sums = Lanes::ZERO;
-            for chunk in self.chunks(LANES) {
-                sums = Lanes::load(chunk).mul_add(share, sums);
-            }
-            sums.sum()
-        })
+        sums(self, self, |score, _| [score * share])[0]
     }
 
     /// Σ wᵢ sᵢ / Σ wᵢ. A case of weight 0 does not count, even if its score is infinite.
@@ -142,7 +137,9 @@ pub fn squared_error(y: &[f64], forecast: &dyn Forecast) -> Result<Scores> {
     per_case(y, forecast, |law, first, y, out| {
         law.fill_means(first, out);
         FINITE.check_block("the forecast's mean", first, out)?;
-        vectorized!(out.iter_mut().zip(y).for_each(|(out, y)| *out = (*out - y) * (*out - y)));
+        vectorized!(for (out, y) in out.iter_mut().zip(y) {
+            *out = (*out - y) * (*out - y);
+        });
         Ok(())
     })
 }

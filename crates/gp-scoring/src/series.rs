@@ -1,5 +1,7 @@
 //! The mean of a series and its standard error under serial correlation, in bounded memory.
 
+use gp_simd::{LANES, Lanes, vectorized};
+
 /// The series is kept as at most this many sums of consecutive values.
 const MOST_BATCHES: usize = 512;
 
@@ -18,16 +20,21 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    #[inline]
-    pub fn push(&mut self, value: f64, weight: f64) {
-        if self.room == 0 {
-            self.open_batch();
-        }
-        self.room -= 1;
-        let term = weight * value;
-        add(&mut self.squares, &[weight * weight, weight * term, term * term]);
-        if let Some(batch) = self.batches.last_mut() {
-            add(batch, &[weight, term]);
+    pub fn extend(&mut self, mut values: &[f64], mut weights: &[f64]) {
+        while !values.is_empty() {
+            if self.room == 0 {
+                self.open_batch();
+            }
+            let count = values.len().min(self.room as usize);
+            let [w, wx, squares @ ..] = sums(&values[..count], weights, |x, w| {
+                [w, w * x, w * w, w * w * x, w * x * (w * x)]
+            });
+            add(&mut self.squares, &squares);
+            if let Some(batch) = self.batches.last_mut() {
+                add(batch, &[w, wx]);
+            }
+            self.room -= count as u64;
+            (values, weights) = (&values[count..], &weights[count..]);
         }
     }
 
@@ -122,4 +129,33 @@ impl Series {
 #[inline]
 pub(crate) fn add(sums: &mut [f64], terms: &[f64]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+}
+
+/// The sums of several `terms` in each value and its weight, with vector instructions.
+pub(crate) fn sums<const N: usize>(
+    values: &[f64],
+    weights: &[f64],
+    terms: impl Fn(f64, f64) -> [f64; N],
+) -> [f64; N] {
+    let ((whole, rest), mut total) = (values.as_chunks::<LANES>(), [0.0; N]);
+    if !whole.is_empty() {
+        vectorized!({
+            let mut lanes = [Lanes::ZERO; N];
+            for (x, w) in whole.iter().zip(weights.as_chunks::<LANES>().0) {
+                for i in 0..LANES {
+                    let terms = terms(x[i], w[i]);
+                    for k in 0..N {
+                        lanes[k].0[i] += terms[k];
+                    }
+                }
+            }
+            for k in 0..N {
+                total[k] = lanes[k].sum();
+            }
+        });
+    }
+    for (&x, &w) in rest.iter().zip(&weights[whole.len() * LANES..]) {
+        add(&mut total, &terms(x, w));
+    }
+    total
 }

@@ -1,7 +1,7 @@
 //! The scores, calibration and verdict of a set of forecasts.
 
 use crate::error::require;
-use crate::tally::Term;
+use crate::scored::Term;
 use crate::verdict::{THRESHOLD, judge};
 use crate::{Coverage, Error, Forecast, Result, Tally, Tests, Verdict};
 

@@ -1,15 +1,13 @@
 //! Accumulators for archives: one pass, bounded memory, and parts that merge.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use crate::climatology::Climatology;
-use crate::error::{FINITE, NON_NEGATIVE, PROBABILITY, check_length, require};
-use crate::forecast::with_law;
+use crate::error::{check_length, require};
 use crate::histogram::Histogram;
-use crate::scores::OBSERVATION;
-use crate::series::{Series, add};
-use crate::{Error, Forecast, Result, blocks};
+use crate::scored::{AVERAGED, Kind, Scored, Term};
+use crate::series::{Series, add, sums};
+use crate::{Error, Forecast, Result};
 
 /// Everything that a [`Summary`](crate::Summary) needs, in memory that does not grow with the cases.
 ///
@@ -33,96 +31,15 @@ pub struct Tally {
     pub(crate) n: u64,
     pub(crate) omitted: u64,
     pub(crate) omitted_members: u64,
-    /// The weighted sum of each [`Term`], over the cases where it is finite.
-    sums: [f64; TERMS],
-    /// For each term, the number of cases where it was infinite, and where it was undefined.
-    infinite: [f64; TERMS],
-    undefined: [f64; TERMS],
+    /// For each averaged [`Term`]: its weighted sum where it is finite, and the numbers of cases
+    /// where it is infinite and undefined. JSON could not carry a sum that is not finite.
+    totals: [[f64; 3]; AVERAGED],
     pub(crate) crps: Series,
-    /// The level of the observation less ½, and the size of that.
+
     pub(crate) side: Series,
     pub(crate) size: Series,
     pub(crate) histogram: Histogram,
     pub(crate) climatology: Climatology,
-}
-
-/// What the forecasts in one tally have in common.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Kind {
-    pub ensemble: bool,
-    pub known_levels: Option<Vec<f64>>,
-}
-
-/// The quantities that are averaged over the cases. One that a forecast does not define is NaN.
-#[derive(Clone, Copy)]
-pub(crate) enum Term {
-    Error,
-    SquaredError,
-    StdDev,
-    /// The squared error that the forecast expects of its mean.
-    Variance,
-    SquaredZ,
-    LogScore,
-    FairCrps,
-}
-const TERMS: usize = Term::FairCrps as usize + 1;
-
-/// One scored case.
-struct Case {
-    y: f64,
-    weight: f64,
-    crps: f64,
-    low: f64,
-    high: f64,
-    missing_members: u64,
-    terms: [f64; TERMS],
-}
-
-/// Scores every case. The result is in blocks.
-fn score(
-    y: &[f64],
-    forecast: &dyn Forecast,
-    weights: Option<&[f64]>,
-) -> Result<(Kind, Vec<Vec<Case>>)> {
-    FINITE.check(OBSERVATION, y, forecast.cases())?;
-    weights.map_or(Ok(()), |weights| NON_NEGATIVE.check("the weight", weights, y.len()))?;
-    with_law(forecast, |law| {
-        let ensemble = law.as_ensemble();
-        let fair = ensemble.and_then(|ensemble| ensemble.fair().ok());
-        let score_block = |block: Range<usize>| {
-            let (first, y) = (block.start, &y[block]);
-            let [mut crps, mut fair_crps, mut log, mut low, mut high] =
-                std::array::from_fn(|_| vec![f64::NAN; y.len()]);
-            law.fill_crps(first, y, &mut crps);
-            law.fill_log_score(first, y, &mut log);
-            law.fill_levels(first, y, &mut low, &mut high);
-            fair.iter().for_each(|fair| fair.fill_crps(first, y, &mut fair_crps));
-            let case = |(i, &y): (usize, &f64)| {
-                let (mean, sd) = law.mean_and_std_dev(first + i);
-                let error = mean - y;
-                let members =
-                    ensemble.map(|ensemble| (ensemble.size_of(first + i), ensemble.size()));
-                // The mean of m members is itself uncertain, which adds 1/m of the variance.
-                let variance = sd * sd * members.map_or(1.0, |(m, _)| 1.0 + 1.0 / m as f64);
-                let z = if members.is_none() && sd > 0.0 { error / sd } else { f64::NAN };
-                Case {
-                    y,
-                    weight: weights.map_or(1.0, |weights| weights[first + i]),
-                    crps: crps[i],
-                    low: low[i],
-                    high: high[i],
-                    missing_members: members.map_or(0, |(m, size)| (size - m) as u64),
-                    terms: [error, error * error, sd, variance, z * z, log[i], fair_crps[i]],
-                }
-            };
-            PROBABILITY.check_block("the forecast's CDF", first, &high)?;
-            Ok(y.iter().enumerate().map(case).collect())
-        };
-        let kind = Kind { ensemble: ensemble.is_some(), known_levels: law.known_levels() };
-        let blocks = blocks::map(y.len(), 3.0 * law.cost() + 5.0, score_block);
-        Ok((kind, blocks.into_iter().collect::<Result<_>>()?))
-    })
 }
 
 impl Tally {
@@ -139,8 +56,8 @@ impl Tally {
         forecast: &dyn Forecast,
         weights: Option<&[f64]>,
     ) -> Result<()> {
-        let (kind, blocks) = score(y, forecast, weights)?;
-        self.absorb(&kind, blocks.iter().flatten())
+        let (kind, blocks) = Scored::all(y, forecast, weights)?;
+        self.absorb(&kind, &blocks)
     }
 
     /// Counts cases that the caller left out, as with [`omit_missing`].
@@ -158,9 +75,7 @@ impl Tally {
         self.n += later.n;
         self.omitted += later.omitted;
         self.omitted_members += later.omitted_members;
-        add(&mut self.sums, &later.sums);
-        add(&mut self.infinite, &later.infinite);
-        add(&mut self.undefined, &later.undefined);
+        add(self.totals.as_flattened_mut(), later.totals.as_flattened());
         self.crps.append(&later.crps);
         self.side.append(&later.side);
         self.size.append(&later.size);
@@ -177,39 +92,56 @@ impl Tally {
         require(self.kind.as_ref() == Some(kind), || Error::MixedForecasts)
     }
 
-    fn absorb<'a>(
-        &mut self,
-        kind: &Kind,
-        cases: impl Iterator<Item = &'a Case> + Clone,
-    ) -> Result<()> {
+    fn absorb(&mut self, kind: &Kind, blocks: &[Scored]) -> Result<()> {
         self.adopt(kind)?;
-        for case in cases.clone() {
-            self.n += 1;
-            self.omitted_members += case.missing_members;
-            if case.weight == 0.0 {
-                continue;
+        for block in blocks {
+            self.n += block.len() as u64;
+            let [missing, weightless] =
+                sums(&block[Term::MissingMembers], &block[Term::Weight], |missing, weight| {
+                    [missing, f64::from(weight == 0.0)]
+                });
+            self.omitted_members += missing as u64;
+            if weightless == 0.0 {
+                self.absorb_weighted(block);
+            } else {
+                let mut counted = Scored::default();
+                let cases = (0..block.len()).filter(|&case| block[Term::Weight][case] > 0.0);
+                cases.for_each(|case| counted.push(block, case));
+                self.absorb_weighted(&counted);
             }
-            for (k, &term) in case.terms.iter().enumerate() {
-                self.sums[k] += if term.is_finite() { case.weight * term } else { 0.0 };
-                self.infinite[k] += f64::from(term.is_infinite());
-                self.undefined[k] += f64::from(term.is_nan());
-            }
-            let side = 0.5 * (case.low + case.high) - 0.5;
-            self.crps.push(case.crps, case.weight);
-            self.side.push(side, case.weight);
-            self.size.push(side * side, case.weight);
-            self.histogram.add(case.low, case.high, case.weight);
         }
-        self.climatology
-            .extend(cases.map(|case| (case.y, case.weight)).filter(|point| point.1 > 0.0));
+        let [y, weights] = [Term::Observation, Term::Weight]
+            .map(|term| blocks.iter().map(|block| &block[term]).collect::<Vec<_>>().concat());
+        self.climatology.extend(&y, &weights);
         Ok(())
+    }
+
+    /// Adds cases that all have some weight.
+    fn absorb_weighted(&mut self, cases: &Scored) {
+        let weights = &cases[Term::Weight];
+        for (total, column) in self.totals.iter_mut().zip(&cases.0) {
+            add(
+                total,
+                &sums(column, weights, |x, w| {
+                    [
+                        if x.is_finite() { w * x } else { 0.0 },
+                        f64::from(x.is_infinite()),
+                        f64::from(x.is_nan()),
+                    ]
+                }),
+            );
+        }
+        self.crps.extend(&cases[Term::Crps], weights);
+        self.side.extend(&cases[Term::Side], weights);
+        self.size.extend(&cases[Term::Size], weights);
+        self.histogram.extend(&cases[Term::Low], &cases[Term::High], weights.iter().copied());
     }
 
     /// The weighted mean of a term, if every case defines it.
     pub(crate) fn mean(&self, term: Term) -> Option<f64> {
-        let k = term as usize;
-        let sum = if self.infinite[k] > 0.0 { f64::INFINITY } else { self.sums[k] };
-        (self.undefined[k] == 0.0).then(|| sum / self.crps.weight())
+        let [sum, infinite, undefined] = self.totals[term as usize];
+        let sum = if infinite > 0.0 { f64::INFINITY } else { sum };
+        (undefined == 0.0).then(|| sum / self.crps.weight())
     }
 }
 
@@ -244,14 +176,15 @@ impl<K: Ord + Clone> Groups<K> {
         weights: Option<&[f64]>,
     ) -> Result<()> {
         check_length("the group", keys.len(), y.len())?;
-        let (kind, blocks) = score(y, forecast, weights)?;
-        self.all.absorb(&kind, blocks.iter().flatten())?;
-        let mut grouped = BTreeMap::<&K, Vec<&Case>>::new();
-        for (key, case) in keys.iter().zip(blocks.iter().flatten()) {
-            grouped.entry(key).or_default().push(case);
+        let (kind, blocks) = Scored::all(y, forecast, weights)?;
+        self.all.absorb(&kind, &blocks)?;
+        let mut grouped = BTreeMap::<&K, Scored>::new();
+        let cases = blocks.iter().flat_map(|block| (0..block.len()).map(move |case| (block, case)));
+        for (key, (block, case)) in keys.iter().zip(cases) {
+            grouped.entry(key).or_default().push(block, case);
         }
         grouped.into_iter().try_for_each(|(key, cases)| {
-            self.each.entry(key.clone()).or_default().absorb(&kind, cases.iter().copied())
+            self.each.entry(key.clone()).or_default().absorb(&kind, &[cases])
         })
     }
 

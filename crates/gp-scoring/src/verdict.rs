@@ -80,19 +80,21 @@ pub(crate) fn judge(histogram: &Histogram, side_cases: f64, size_cases: f64) -> 
     }
 
     let fits = [1, 2, 4].map(|k| fit(&features[..k], &expected, &observed));
-let [shifted, scaled, shaped] = fits.each_ref().map(|fit| gain(&observed, &expected, fit));
+    let [shifted, scaled, shaped] = fits.each_ref().map(|fit| gain(&observed, &expected, fit));
     // Each fitted number gains 1/(2n) by chance alone.
     let chance = [0.5 / side_cases, 0.5 / size_cases];
     let bias = shifted - chance[0];
     let scale = scaled - shifted - chance[1];
     let shape = shaped - scaled - chance[0] - chance[1];
     let variance_about_shift = dot(&basis[1], &observed) - dot(&basis[1], &fits[0]);
-// A wrong spread shows at every level. If the outer 5% does not bear out even half of it, the
-// tails are at fault: an ensemble's ranks hide how far out they go, so `shape` falls short.
-let outer = histogram.edges.windows(2).map(|bin| f64::from(bin[0] < 0.025 || bin[1] > 0.975));
-let outer: Vec<f64> = outer.collect();
-let change = |law: &[f64]| dot(&outer, law) - dot(&outer, &fits[0]);
-let tails_disagree = scale > bias && 2.0 * size_cases * shape > THRESHOLD.powi(2) && change(&observed) / change(&fits[1]) < 0.5;
+    // A wrong spread shows at every level. If the outer 5% does not bear out even half of it, the
+    // tails are at fault: an ensemble's ranks hide how far out they go, so `shape` falls short.
+    let outer = histogram.edges.windows(2).map(|bin| f64::from(bin[0] < 0.025 || bin[1] > 0.975));
+    let outer: Vec<f64> = outer.collect();
+    let change = |law: &[f64]| dot(&outer, law) - dot(&outer, &fits[0]);
+    let tails_disagree = scale > bias
+        && 2.0 * size_cases * shape > THRESHOLD.powi(2)
+        && change(&observed) / change(&fits[1]) < 0.5;
     let verdict = if shaped < NEGLIGIBLE {
         Verdict::Calibrated
     } else if shape > bias.max(0.0) + scale.max(0.0) || tails_disagree {

@@ -103,7 +103,7 @@ fn student_t_cdf_matches_the_incomplete_beta_function() -> Result<()> {
 #[test]
 fn ensemble_crps_equals_the_double_sum_at_every_size() -> Result<()> {
     let mut rng = StdRng::seed_from_u64(2);
-    for size in (1..=70).chain([127, 128, 129, 1000, 2048, 2049]) {
+    for size in (1..=70).chain([127, 128, 129, 1000, 4096, 4097]) {
         let (y, members) = (normals(&mut rng, 11), normals(&mut rng, 11 * size));
         let scores = crps(&y, &Ensemble::new(&members, size)?)?;
         for (case, x) in members.chunks(size).enumerate() {

@@ -1,14 +1,13 @@
 //! Ensembles: forecasts made of equally likely draws.
 
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
 
 use gp_simd::vectorized;
 
 use super::quantiles::pinball;
-use crate::columns::{Column, SortingNetwork, WIDTH, transpose};
+use crate::columns::{Column, WIDTH, transpose};
 use crate::error::{FINITE, cases_in, require};
-use crate::{Error, Forecast, Result};
+use crate::{Error, Forecast, Result, sorting};
 
 /// m members for each case. The CRPS is mean |xᵢ − y| − Σᵢⱼ |xᵢ − xⱼ| / (2m²): the *empirical* score,
 /// of the members as they stand. [`fair`](Self::fair) gives the other one.
@@ -24,13 +23,12 @@ use crate::{Error, Forecast, Result};
 /// assert!((crps(&[2.0], &ensemble.fair()?)?[0] - 1.0 / 3.0).abs() < 1e-15);
 /// # Ok::<(), gp_scoring::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Ensemble<'a> {
     members: &'a [f64],
     size: usize,
     missing: usize,
     fair: bool,
-    network: OnceLock<SortingNetwork>,
 }
 
 impl<'a> Ensemble<'a> {
@@ -41,7 +39,7 @@ impl<'a> Ensemble<'a> {
     /// If it is empty, its length is not a multiple of `size`, or a member is not finite.
     pub fn new(members: &'a [f64], size: usize) -> Result<Self> {
         FINITE.check_rows("a member", members, cases_in("a member", members, size)?, size)?;
-        Ok(Self { members, size, missing: 0, fair: false, network: OnceLock::new() })
+        Ok(Self { members, size, missing: 0, fair: false })
     }
 
     /// As [`new`](Self::new), but a member that is NaN is left out of its case.
@@ -58,7 +56,7 @@ impl<'a> Ensemble<'a> {
         if let Some(i) = members.iter().position(|member| member.is_infinite()) {
             return Err(FINITE.error(i / size, "a member", members[i]));
         }
-        let ensemble = Self { members, size, missing, fair: false, network: OnceLock::new() };
+        let ensemble = Self { members, size, missing, fair: false };
         ensemble.require_members(1, "at least 1")?;
         Ok(ensemble)
     }
@@ -71,7 +69,7 @@ impl<'a> Ensemble<'a> {
     /// If a case has only one member.
     pub fn fair(&self) -> Result<Self> {
         self.require_members(2, "at least 2 for a fair score")?;
-        Ok(Self { fair: true, ..self.clone() })
+        Ok(Self { fair: true, ..*self })
     }
 
     /// The number of members of a complete case.
@@ -104,6 +102,11 @@ impl<'a> Ensemble<'a> {
         if self.missing == 0 { self.size } else { self.present(case).count() }
     }
 
+    /// (m + 1)/m: the mean of m members is itself uncertain, which adds 1/m of the variance.
+    pub(crate) fn size_factor(&self, case: usize) -> f64 {
+        1.0 + 1.0 / self.size_of(case) as f64
+    }
+
     pub(crate) fn sorted(&self, case: usize) -> Vec<f64> {
         let mut members: Vec<f64> = self.present(case).collect();
         members.sort_unstable_by(f64::total_cmp);
@@ -123,7 +126,7 @@ impl<'a> Ensemble<'a> {
 
     /// The CRPS after `clamp` has been applied to the members and the observation.
     fn fill(&self, first: usize, y: &[f64], out: &mut [f64], clamp: impl Fn(f64) -> f64 + Copy) {
-        if self.missing > 0 || self.size > SortingNetwork::LARGEST {
+        if self.missing > 0 || self.size > sorting::LONGEST {
             for (i, out) in out.iter_mut().enumerate() {
                 let sorted = self.sorted(first + i);
                 let terms = sorted.iter().zip(self.levels(sorted.len()));
@@ -132,14 +135,17 @@ impl<'a> Ensemble<'a> {
             }
             return;
         }
-        let network = self.network.get_or_init(|| SortingNetwork::new(self.size));
         let levels: Vec<f64> = self.levels(self.size).collect();
-        let mut columns = vec![Column::default(); self.size];
+        let mut columns =
+            vec![Column([f64::INFINITY; WIDTH]); self.size.next_multiple_of(sorting::GROUP)];
         vectorized!(for (chunk, out) in out.chunks_mut(WIDTH).enumerate() {
             let mut observed = [Column::default()];
             transpose(&y[chunk * WIDTH..], &mut observed);
-            transpose(&self.members[(first + chunk * WIDTH) * self.size..], &mut columns);
-            network.sort(&mut columns);
+            transpose(
+                &self.members[(first + chunk * WIDTH) * self.size..],
+                &mut columns[..self.size],
+            );
+            sorting::sort(&mut columns);
             let (observed, mut sum) = (observed[0].map(clamp), Column::default());
             for (column, &level) in columns.iter().zip(&levels) {
                 sum = sum.add(observed.zip(column.map(clamp), |y, x| pinball(y, x, level)));

@@ -12,8 +12,7 @@ use crate::{Forecast, Normal, Result, gaussian};
 /// y (2Φ(w) − 1) + 2 exp(μ + σ²/2) (Φ(−σ/√2) − Φ(w − σ)).
 #[derive(Clone, Copy, Debug)]
 pub struct LogNormal<'a> {
-    mu: &'a [f64],
-    sigma: &'a [f64],
+    log: Normal<'a>,
 }
 
 impl<'a> LogNormal<'a> {
@@ -25,35 +24,35 @@ impl<'a> LogNormal<'a> {
     pub fn from_log_std_dev(mean_log: &'a [f64], sd_log: &'a [f64]) -> Result<Self> {
         FINITE.check("the mean of the log", mean_log, mean_log.len())?;
         POSITIVE.check("the sd of the log", sd_log, mean_log.len())?;
-        Ok(Self { mu: mean_log, sigma: sd_log })
+        Ok(Self { log: Normal { mean: mean_log, sd: sd_log } })
     }
 }
 
 impl Forecast for LogNormal<'_> {
     fn cases(&self) -> usize {
-        self.mu.len()
+        self.log.mean.len()
     }
 
     fn cdf(&self, case: usize, x: f64) -> f64 {
-        Normal::cdf_of(self.mu[case], self.sigma[case], x.max(0.0).ln())
+        self.log.cdf(case, x.max(0.0).ln())
     }
 
     fn quantile(&self, case: usize, level: f64) -> f64 {
-        Normal::quantile_of(self.mu[case], self.sigma[case], level).exp()
+        self.log.quantile(case, level).exp()
     }
 
     fn log_density(&self, case: usize, x: f64) -> Option<f64> {
-        Some(-log_score(x, self.mu[case], self.sigma[case]))
+        Some(if x > 0.0 { self.log.log_density(case, x.ln())? - x.ln() } else { f64::NEG_INFINITY })
     }
 
     fn mean_and_std_dev(&self, case: usize) -> (f64, f64) {
-        let variance = self.sigma[case].powi(2);
-        let mean = (self.mu[case] + 0.5 * variance).exp();
+        let variance = self.log.sd[case].powi(2);
+        let mean = (self.log.mean[case] + 0.5 * variance).exp();
         (mean, mean * variance.exp_m1().sqrt())
     }
 
     fn fill_crps(&self, first: usize, y: &[f64], out: &mut [f64]) {
-        elementwise!(out, [y = y, mu = self.mu[first..], sigma = self.sigma[first..]], {
+        elementwise!(out, [y = y, mu = self.log.mean[first..], sigma = self.log.sd[first..]], {
             let w = (ln(y.max(0.0)) - mu) / sigma;
             // Each product of the mean and a tail of Φ is taken in one exponential, as the mean
             // alone overflows long before the score does.
@@ -65,18 +64,16 @@ impl Forecast for LogNormal<'_> {
     }
 
     fn fill_log_score(&self, first: usize, y: &[f64], out: &mut [f64]) {
-        elementwise!(out, [y = y, mu = self.mu[first..], sigma = self.sigma[first..]], {
-            log_score(y, mu, sigma)
+        // Short loops keep the processor busier than one long one.
+        let (mut logs, mut normal) = (vec![0.0; y.len()], vec![0.0; y.len()]);
+        elementwise!(&mut logs, [y = y], ln(y));
+        self.log.fill_log_score(first, &logs, &mut normal);
+        elementwise!(out, [y = y, log = logs, normal = normal], {
+            if y > 0.0 { normal + log } else { f64::INFINITY }
         });
     }
 
     fn cost(&self) -> f64 {
         6.0
     }
-}
-
-#[inline(always)]
-fn log_score(y: f64, mu: f64, sigma: f64) -> f64 {
-    let log = ln(y);
-    if y > 0.0 { gaussian::log_score(log - mu, sigma) + log } else { f64::INFINITY }
 }

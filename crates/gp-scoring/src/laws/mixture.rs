@@ -1,6 +1,6 @@
 //! Mixtures of normal laws.
 
-use gp_simd::{Lanes, exp, ln, vectorized};
+use gp_simd::{LANES, Lanes, exp, ln, vectorized};
 
 use crate::error::{Domain, FINITE, NON_NEGATIVE, POSITIVE, cases_in};
 use crate::gaussian::{self, FRAC_1_SQRT_PI, mean_absolute};
@@ -17,6 +17,7 @@ pub struct NormalMixture<'a> {
 }
 
 /// One component of the mixtures of several cases, a case to a lane.
+#[derive(Clone)]
 struct Component {
     mean: Lanes,
     sd: Lanes,
@@ -45,11 +46,18 @@ impl<'a> NormalMixture<'a> {
         Ok(Self { means, sds, weights, components })
     }
 
-    /// The (mean, sd, weight) of each component, with weights that add up to 1.
-    fn terms(&self, case: usize) -> impl Iterator<Item = (f64, f64, f64)> {
+    /// The (mean, sd, weight) of each component.
+    #[inline(always)]
+    fn row(&self, case: usize) -> impl Iterator<Item = (f64, f64, f64)> {
         let row = case * self.components..(case + 1) * self.components;
-        let total: f64 = self.weights[row.clone()].iter().sum();
-        row.map(move |i| (self.means[i], self.sds[i], self.weights[i] / total))
+        let laws = self.means[row.clone()].iter().zip(&self.sds[row.clone()]);
+        laws.zip(&self.weights[row]).map(|((&mean, &sd), &weight)| (mean, sd, weight))
+    }
+
+    /// The same, with weights that add up to exactly 1.
+    fn terms(&self, case: usize) -> impl Iterator<Item = (f64, f64, f64)> {
+        let total: f64 = self.row(case).map(|term| term.2).sum();
+        self.row(case).map(move |(mean, sd, weight)| (mean, sd, weight / total))
     }
 
     /// Writes `score(y, components)` for a vector of cases at a time.
@@ -59,25 +67,31 @@ impl<'a> NormalMixture<'a> {
         first: usize,
         y: &[f64],
         out: &mut [f64],
-        score: impl Fn(Lanes, &[Component]) -> Lanes,
+        score: impl Fn(Lanes, &mut [Component]) -> Lanes,
     ) {
-        let mut components = Vec::with_capacity(self.components);
-        for (chunk, out) in out.chunks_mut(gp_simd::LANES).enumerate() {
-            let (start, last) = (chunk * gp_simd::LANES, out.len() - 1);
+        let mut components =
+            vec![
+                Component { mean: Lanes::ZERO, sd: Lanes::ZERO, weight: Lanes::ZERO };
+                self.components
+            ];
+        for (chunk, out) in out.chunks_mut(LANES).enumerate() {
+            let start = chunk * LANES;
+            for lane in 0..LANES {
+                let case = first + start + lane.min(out.len() - 1);
+                for (component, (mean, sd, weight)) in components.iter_mut().zip(self.row(case)) {
+                    (component.mean.0[lane], component.sd.0[lane], component.weight.0[lane]) =
+                        (mean, sd, weight);
+                }
+            }
             let mut total = Lanes::ZERO;
-            components.clear();
-            for k in 0..self.components {
-                let at = |lane: usize| (first + start + lane.min(last)) * self.components + k;
-                let [mean, sd, weight] =
-                    [self.means, self.sds, self.weights].map(|all| Lanes::from_fn(|i| all[at(i)]));
-                total += weight;
-                components.push(Component { mean, sd, weight });
+            for component in &components {
+                total += component.weight;
             }
             let normalizer = total.map(f64::recip);
             for component in &mut components {
                 component.weight *= normalizer;
             }
-            score(Lanes::load(&y[start..]), &components).store(out);
+            score(Lanes::load(&y[start..]), &mut components).store(out);
         }
     }
 }
@@ -87,11 +101,11 @@ fn crps(y: Lanes, components: &[Component]) -> Lanes {
     let mut sum = Lanes::ZERO;
     for (k, a) in components.iter().enumerate() {
         let mut term = a.weight * a.sd * -FRAC_1_SQRT_PI;
-        for i in 0..gp_simd::LANES {
+        for i in 0..LANES {
             term.0[i] += mean_absolute(y.0[i] - a.mean.0[i], a.sd.0[i]);
         }
         for b in &components[..k] {
-            for i in 0..gp_simd::LANES {
+            for i in 0..LANES {
                 let (small, large) = (a.sd.0[i].min(b.sd.0[i]), a.sd.0[i].max(b.sd.0[i]));
                 let sd = large * (small / large).mul_add(small / large, 1.0).sqrt();
                 term.0[i] -= b.weight.0[i] * mean_absolute(a.mean.0[i] - b.mean.0[i], sd);
@@ -102,19 +116,26 @@ fn crps(y: Lanes, components: &[Component]) -> Lanes {
     sum
 }
 
-/// −ln Σ exp(−sₖ), kept as `least` − ln `sum` so that nothing underflows.
+/// −ln Σ (wₖ/σₖ) φ(zₖ), with the least z²/2 taken out of the sum so that it does not underflow.
 #[inline(always)]
-fn log_score(y: Lanes, components: &[Component]) -> Lanes {
-    let (mut least, mut sum) = (Lanes::from(f64::MAX), Lanes::ZERO);
-    for Component { mean, sd, weight } in components {
-        for i in 0..gp_simd::LANES {
-            let score = gaussian::log_score(y.0[i] - mean.0[i], sd.0[i]) - ln(weight.0[i]);
-            let ratio = exp(-(score - least.0[i]).abs());
-            sum.0[i] = if score < least.0[i] { sum.0[i] * ratio + 1.0 } else { sum.0[i] + ratio };
-            least.0[i] = least.0[i].min(score);
+fn log_score(y: Lanes, components: &mut [Component]) -> Lanes {
+    let mut least = Lanes::from(f64::MAX);
+    for Component { mean: exponent, sd, weight } in components.iter_mut() {
+        for i in 0..LANES {
+            let precision = 1.0 / sd.0[i].max(f64::MIN_POSITIVE);
+            let z = (y.0[i] - exponent.0[i]) * precision;
+            exponent.0[i] = if weight.0[i] > 0.0 { 0.5 * z * z } else { f64::INFINITY };
+            weight.0[i] *= precision;
+            least.0[i] = if exponent.0[i] < least.0[i] { exponent.0[i] } else { least.0[i] };
         }
     }
-    least - sum.map(ln)
+    let mut sum = Lanes::ZERO;
+    for Component { mean: exponent, weight, .. } in components.iter() {
+        for i in 0..LANES {
+            sum.0[i] += weight.0[i] * exp(least.0[i] - exponent.0[i]);
+        }
+    }
+    least - sum.map(ln) + gaussian::LN_SQRT_2PI
 }
 
 impl Forecast for NormalMixture<'_> {

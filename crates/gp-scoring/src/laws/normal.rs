@@ -20,8 +20,8 @@ use crate::{Forecast, Result};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Normal<'a> {
-    mean: &'a [f64],
-    sd: &'a [f64],
+    pub(super) mean: &'a [f64],
+    pub(super) sd: &'a [f64],
 }
 
 impl<'a> Normal<'a> {

@@ -10,7 +10,8 @@ use crate::{Error, Forecast, Result, Scores};
 /// (1{y < q} − τ)(q − y).
 #[inline(always)]
 pub(crate) fn pinball(y: f64, quantile: f64, level: f64) -> f64 {
-    (quantile - y) * if y < quantile { 1.0 - level } else { -level }
+    let (above, below) = ((quantile - y) * (1.0 - level), (y - quantile) * level);
+    if above > below { above } else { below }
 }
 
 /// The quantile (pinball) score of the quantiles q at level τ: (1{y < q} − τ)(q − y), with no factor 2.
