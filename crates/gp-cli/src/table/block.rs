@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::cell::{self, Cell};
 use super::header::Header;
-use super::records::Row;
+use super::records::Rows;
 use crate::error::{Error, Result};
 use crate::text::quote;
 
@@ -25,7 +25,7 @@ pub enum Kind {
 #[derive(Clone)]
 pub struct Block {
     pub(super) header: Header,
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Rows,
 }
 
 impl Block {
@@ -36,18 +36,18 @@ impl Block {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.rows.len()
+        self.rows.list.len()
     }
 
     /// The line of the file on which a row is.
     pub fn line(&self, row: usize) -> u64 {
-        self.rows[row].line
+        self.rows.list[row].line
     }
 
     /// A cell as it is in the file, without padding.
     #[inline]
     pub fn bytes(&self, row: usize, column: usize) -> &[u8] {
-        self.rows[row].cells[column].trim_ascii()
+        self.rows.cell(self.rows.list[row], column)
     }
 
     /// Whether a cell is empty, `NA` or the like.
@@ -58,7 +58,7 @@ impl Block {
     /// Keeps the rows for which `keep` holds, and returns how many were dropped.
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) -> usize {
         let (before, mut row) = (self.rows(), 0..);
-        self.rows.retain(|_| row.next().is_some_and(&keep));
+        self.rows.list.retain(|_| row.next().is_some_and(&keep));
         before - self.rows()
     }
 
@@ -71,6 +71,28 @@ impl Block {
     pub fn error(&self, row: usize, column: usize, problem: impl Display) -> Error {
         let (file, name) = (&self.header.file, quote(&self.header.names[column]));
         Error::Input(format!("{file}, line {}, column {name}: {problem}", self.line(row)))
+    }
+
+    /// Refuses a last row that starts with a word such as `Total`, unless other rows do too.
+    pub(super) fn check_footer(&self) -> Result<()> {
+        const LABELS: [&str; 7] =
+            ["total", "totals", "grand total", "subtotal", "sum", "average", "mean"];
+        let Some(last) = self.rows().checked_sub(1) else { return Ok(()) };
+        let column = (0..self.header.names.len())
+            .find(|&column| !self.bytes(last, column).is_empty())
+            .unwrap_or(0);
+        let label = self.bytes(last, column);
+        let is_total = LABELS.iter().any(|word| {
+            word.as_bytes().eq_ignore_ascii_case(label.strip_suffix(b":").unwrap_or(label))
+        });
+        if is_total && last > 0 && (0..last).all(|row| self.bytes(row, column) != label) {
+            return Err(self.error(
+                last,
+                column,
+                "the last row looks like a total; remove it, or relabel it if it is data",
+            ));
+        }
+        Ok(())
     }
 
     /// What a column holds. One with a few mistyped cells is still numeric, so that
@@ -95,23 +117,19 @@ impl Block {
 
     /// A column of finite numbers or of dates, with NaN for a missing cell.
     pub fn numbers_or_missing(&self, column: usize) -> Result<Vec<f64>> {
-        let (mut values, mut number_row, mut date_row) =
-            (Vec::with_capacity(self.rows()), None, None);
-        for row in 0..self.rows() {
-            values.push(match self.cell(row, column) {
-                Cell::Number(value) => {
-                    number_row = Some(row);
-                    value
-                }
-                Cell::Date(years) => {
-                    date_row = Some(row);
-                    years
-                }
-                Cell::Missing => f64::NAN,
+        let mut values =
+            self.rows.plain_decimals(column, self.header.decimals[column].marks().0 as u8);
+        let mut date_row = None;
+        for (row, value) in values.iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
+            match self.cell(row, column) {
+                Cell::Number(number) => *value = number,
+                Cell::Date(years) => (*value, date_row) = (years, Some(row)),
+                Cell::Missing => {}
                 other => return Err(self.refuse(row, column, other)),
-            });
+            }
         }
-        match number_row.zip(date_row) {
+        let is_number = |&row: &usize| matches!(self.cell(row, column), Cell::Number(_));
+        match date_row.and_then(|_| (0..self.rows()).find(is_number)).zip(date_row) {
             None => Ok(values),
             Some((number_row, date_row)) => {
                 let row = if self.kind(column) == Kind::Date { number_row } else { date_row };

@@ -15,7 +15,7 @@ pub enum Decimal {
 
 impl Decimal {
     /// This mark, and the other one, which may separate thousands.
-    fn marks(self) -> (char, char) {
+    pub(super) fn marks(self) -> (char, char) {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
     }
 }
@@ -38,7 +38,7 @@ const MISSING: [&str; 11] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "no
 const SECONDS_PER_YEAR: f64 = 365.2425 * 86_400.0;
 
 impl Cell {
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &[u8], decimal: Decimal) -> Self {
         if decimal == Decimal::Point
             && let Ok(value) = fast_float2::parse::<f64, _>(bytes)
@@ -46,10 +46,12 @@ impl Cell {
         {
             return Self::Number(value);
         }
-        str::from_utf8(bytes).map_or(Self::Text, |text| Self::parse_text(trim(text), decimal))
+        Self::parse_text(bytes, decimal)
     }
 
-    fn parse_text(text: &str, decimal: Decimal) -> Self {
+    #[inline(never)]
+    fn parse_text(bytes: &[u8], decimal: Decimal) -> Self {
+        let Ok(text) = str::from_utf8(bytes).map(trim) else { return Self::Text };
         if is_missing(text.as_bytes()) {
             return Self::Missing;
         }

@@ -1,7 +1,7 @@
 //! Finds the header by the columns that are asked for, and with it the delimiter and decimal marks.
 
 use super::cell::{self, Cell, Decimal};
-use super::records::{Dialect, Records, Row};
+use super::records::{Dialect, Records, Row, Rows};
 use crate::error::{Error, Result};
 use crate::text::{list, quote};
 
@@ -30,20 +30,22 @@ fn matches(asked: &str, name: &str) -> bool {
             .is_some_and(|prefix| name.starts_with(prefix) && !name.is_empty())
 }
 
-fn names_in(row: &Row) -> Vec<String> {
+fn names_in(rows: &Rows, row: Row) -> Vec<String> {
     let name = |bytes| cell::trim(&String::from_utf8_lossy(bytes)).to_string();
-    let mut names: Vec<String> = row.cells.iter().take(MOST_COLUMNS + 1).map(name).collect();
+    let mut names: Vec<String> = rows.cells(row).take(MOST_COLUMNS + 1).map(name).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     names
 }
 
-fn first_rows(start: &[u8], dialect: Dialect) -> impl Iterator<Item = Row> {
-    let mut records = Records::new(start, dialect);
+/// Enough rows for the titles and a sample, if there are that many.
+fn first_rows(start: &[u8], dialect: Dialect) -> Rows {
+    let (mut records, mut rows) = (Records::new(start, dialect), Rows::default());
     // `start` may stop in the middle of a row. A real fault is met again when the rows are read.
-    std::iter::from_fn(move || {
-        let mut row = Row::default();
-        records.read("", &mut row).ok()?.then_some(row)
-    })
+    while rows.list.len() < 2 * MOST_TITLE_ROWS
+        && !records.at_end
+        && records.read_chunk("", &mut rows).is_ok()
+    {}
+    rows
 }
 
 impl Header {
@@ -55,7 +57,7 @@ impl Header {
         asked: &[&str],
         decimal: Option<Decimal>,
     ) -> Result<(Self, Dialect)> {
-        if start.iter().take(1000).any(|&byte| byte == 0) {
+        if start.iter().take(1000).filter(|&&byte| byte == 0).count() > 3 {
             return Err(Error::Input(format!(
                 "{file} is not a text table; save it as CSV in UTF-8"
             )));
@@ -64,8 +66,9 @@ impl Header {
             if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
         let mut best: Option<((usize, usize), Dialect, u64, Vec<String>)> = None;
         for dialect in DELIMITERS.map(|delimiter| Dialect { delimiter, line_end }) {
-            for row in first_rows(start, dialect).take(MOST_TITLE_ROWS) {
-                let names = names_in(&row);
+            let rows = first_rows(start, dialect);
+            for &row in rows.list.iter().take(MOST_TITLE_ROWS) {
+                let names = names_in(&rows, row);
                 let rank = rank(&names, asked);
                 if best.as_ref().is_none_or(|(best, ..)| rank > *best) {
                     best = Some((rank, dialect, row.line, names));
@@ -77,10 +80,12 @@ impl Header {
         if names.len() > MOST_COLUMNS {
             return Err(Error::Input(format!("{file} has more than {MOST_COLUMNS} columns")));
         }
-        let sample = first_rows(start, dialect).filter(|row| row.line > line).take(SAMPLE_ROWS);
+        let mut sample = first_rows(start, dialect);
+        sample.list.retain(|row| row.line > line);
+        sample.list.truncate(SAMPLE_ROWS);
         let decimals = match decimal {
             Some(decimal) => vec![decimal; names.len()],
-            None => decimal_marks(sample, names.len(), dialect),
+            None => decimal_marks(&sample, names.len(), dialect),
         };
         Ok((Self { file, line, names, decimals }, dialect))
     }
@@ -139,14 +144,10 @@ fn rank(names: &[String], asked: &[&str]) -> (usize, usize) {
 
 /// Each column takes the mark that most of its cells prove. Failing that it takes the table's, and
 /// failing that a comma if the table has semicolons and numbers with commas.
-fn decimal_marks(
-    sample: impl Iterator<Item = Row>,
-    width: usize,
-    dialect: Dialect,
-) -> Vec<Decimal> {
+fn decimal_marks(sample: &Rows, width: usize, dialect: Dialect) -> Vec<Decimal> {
     let (mut lead_of_commas, mut doubtful_commas) = (vec![0i64; width], false);
-    for row in sample {
-        for (lead, bytes) in lead_of_commas.iter_mut().zip(&row.cells) {
+    for &row in &sample.list {
+        for (lead, bytes) in lead_of_commas.iter_mut().zip(sample.cells(row)) {
             match str::from_utf8(bytes).ok().map(cell::trim).and_then(cell::proven_mark) {
                 Some(Decimal::Comma) => *lead += 1,
                 Some(Decimal::Point) => *lead -= 1,

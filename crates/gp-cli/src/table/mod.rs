@@ -9,6 +9,7 @@
 
 mod block;
 mod cell;
+mod digits;
 mod header;
 mod records;
 mod writer;
@@ -22,16 +23,13 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use block::{Block, Kind};
 pub use cell::Decimal;
 pub use header::Header;
-use records::{Records, Row};
+use records::{Records, Row, Rows};
 pub use writer::TableWriter;
 
 use crate::error::{Error, Result};
 
 /// The header must end within this many bytes.
-const START_BYTES: u64 = 4 << 20;
-/// A block has at most this many rows, and stops once it has this many bytes.
-const BLOCK_ROWS: usize = 4096;
-const BLOCK_BYTES: usize = 1 << 20;
+const START_BYTES: u64 = 2 << 20;
 
 /// A table whose header has been read.
 pub struct Table {
@@ -67,9 +65,7 @@ impl Table {
             .map_err(|error| Error::io(name, &error))?;
         let (header, dialect) = Header::find(name.into(), &start, asked, decimal)?;
         let source: Box<dyn Read + Send> = Box::new(Cursor::new(start).chain(text));
-        let (mut records, mut row) = (Records::new(source, dialect), Row::default());
-        while row.line < header.line && records.read(name, &mut row)? {}
-        Ok(Self { header, records })
+        Ok(Self { header, records: Records::new(source, dialect) })
     }
 
     /// The table's header.
@@ -80,7 +76,7 @@ impl Table {
     /// All the rows at once.
     pub fn read_all(mut self) -> Result<Block> {
         let mut block = self.empty_block();
-        self.fill(&mut block, usize::MAX, usize::MAX)?;
+        self.fill(&mut block, usize::MAX)?;
         Ok(block)
     }
 
@@ -90,10 +86,9 @@ impl Table {
         mut work: impl FnMut(&Block) -> Result<()> + Send,
     ) -> Result<()> {
         let (mut current, mut next) = (self.empty_block(), self.empty_block());
-        self.fill(&mut current, BLOCK_ROWS, BLOCK_BYTES)?;
+        self.fill(&mut current, 1)?;
         while current.rows() > 0 {
-            let (worked, read) =
-                rayon::join(|| work(&current), || self.fill(&mut next, BLOCK_ROWS, BLOCK_BYTES));
+            let (worked, read) = rayon::join(|| work(&current), || self.fill(&mut next, 1));
             worked.and(read)?;
             std::mem::swap(&mut current, &mut next);
         }
@@ -101,31 +96,30 @@ impl Table {
     }
 
     fn empty_block(&self) -> Block {
-        Block { header: self.header.clone(), rows: Vec::new() }
+        Block { header: self.header.clone(), rows: Rows::default() }
     }
 
-    /// Reads over the rows of `block`, to reuse their memory.
-    fn fill(&mut self, block: &mut Block, most_rows: usize, most_bytes: usize) -> Result<()> {
-        let (mut count, mut bytes) = (0, 0);
-        while count < most_rows && bytes < most_bytes {
-            if count == block.rows.len() {
-                block.rows.push(Row::default());
+    /// Reads over `block`, to reuse its memory, until it has `enough` rows or the table ends.
+    fn fill(&mut self, block: &mut Block, enough: usize) -> Result<()> {
+        block.rows.clear();
+        while block.rows() < enough && !self.records.at_end {
+            let before = block.rows();
+            self.records.read_chunk(&self.header.file, &mut block.rows)?;
+            if before == 0 {
+                block.rows.list.retain(|row| row.line > self.header.line);
             }
-            let row = &mut block.rows[count];
-            if !self.records.read(&self.header.file, row)? {
-                break;
+            if block.rows() == 0 {
+                block.rows.clear();
             }
-            self.check_width(row)?;
-            (count, bytes) = (count + 1, bytes + row.cells.as_slice().len() + 8 * row.cells.len());
         }
-        block.rows.truncate(count);
-        Ok(())
+        block.rows.list.iter().try_for_each(|&row| self.check_width(&block.rows, row))?;
+        if self.records.at_end { block.check_footer() } else { Ok(()) }
     }
 
     /// A row with a cell too many or too few would put its values in the wrong columns.
-    fn check_width(&self, Row { cells, line }: &Row) -> Result<()> {
-        let (found, width) = (cells.len(), self.header.names.len());
-        if found >= width && (width..found).all(|extra| cells[extra].trim_ascii().is_empty()) {
+    fn check_width(&self, rows: &Rows, row: Row) -> Result<()> {
+        let (found, width, line) = (row.width, self.header.names.len(), row.line);
+        if found >= width && (width..found).all(|extra| rows.cell(row, extra).is_empty()) {
             return Ok(());
         }
         let advice = if found < width {

@@ -1,12 +1,19 @@
 //! Bytes to rows of cells, with their line numbers.
+//!
+//! A line without quotes is cut at its delimiters, 64 bytes at a time. Any other goes through the
+//! CSV parser, and is written back in place without its quoting.
 
-use std::io::{Chain, Cursor, Read, Take};
+use std::io::Read;
 
-use csv::{ByteRecord, ReaderBuilder, Terminator};
+use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
+use wide::u8x16;
 
+use super::digits::{BATCH, plain_decimals};
 use crate::error::{Error, Result};
 
-const MOST_ROW_BYTES: u64 = 16 << 20;
+const MOST_ROW_BYTES: usize = 16 << 20;
+const CHUNK_BYTES: usize = 256 << 10;
+const QUOTE: u8 = b'"';
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -14,63 +21,184 @@ pub(super) struct Dialect {
     pub line_end: u8,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Row {
-    pub cells: ByteRecord,
+    /// The index in `bounds` of the row's first cell.
+    first: usize,
+    pub width: usize,
     pub line: u64,
 }
 
-/// The rows that are not blank.
+/// Rows that are not blank, and their text.
+#[derive(Clone, Default)]
+pub(super) struct Rows {
+    text: Vec<u8>,
+    /// For each row, where its first cell starts, and one byte past where each cell ends.
+    bounds: Vec<usize>,
+    pub list: Vec<Row>,
+}
+
+impl Rows {
+    /// A cell, without padding.
+    #[inline]
+    pub fn cell(&self, row: Row, column: usize) -> &[u8] {
+        let bounds = &self.bounds[row.first + column..][..2];
+        self.text[bounds[0]..bounds[1] - 1].trim_ascii()
+    }
+
+    /// A column's plain decimals, with NaN for every other cell.
+    pub fn plain_decimals(&self, column: usize, mark: u8) -> Vec<f64> {
+        let mut values = vec![0.0; self.list.len()];
+        let cell = |row: &Row| {
+            let bounds = &self.bounds[row.first + column..][..2];
+            let end = bounds[1] - 1;
+            bounds[0]..end - usize::from(self.text.get(end.wrapping_sub(1)) == Some(&b'\r'))
+        };
+        for (values, rows) in values.chunks_mut(BATCH).zip(self.list.chunks(BATCH)) {
+            plain_decimals(&self.text, rows.iter().map(cell), mark, values);
+        }
+        values
+    }
+
+    pub fn cells(&self, row: Row) -> impl Iterator<Item = &[u8]> {
+        (0..row.width).map(move |column| self.cell(row, column))
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.bounds.clear();
+        self.list.clear();
+    }
+}
+
 pub(super) struct Records<R> {
-    reader: csv::Reader<Take<Chain<R, Cursor<[u8; 3]>>>>,
-    /// A last line that we add. The parser lets an open quote run to the end of the file without a
-    /// word, and then this turns up inside a cell.
-    end_mark: [u8; 3],
+    source: R,
+    dialect: Dialect,
+    parser: csv_core::Reader,
+    unquoted: Vec<u8>,
+    /// The start of a row whose end has not been read yet, and its line.
+    unfinished: Vec<u8>,
+    line: u64,
+    pub at_end: bool,
 }
 
 impl<R: Read> Records<R> {
-    pub fn new(source: R, Dialect { delimiter, line_end }: Dialect) -> Self {
-        let end_mark = [line_end, 0, line_end];
-        let reader = ReaderBuilder::new()
-            .delimiter(delimiter)
-            .terminator(Terminator::Any(line_end))
-            .has_headers(false)
-            .flexible(true)
-            .buffer_capacity(1 << 16)
-            .from_reader(source.chain(Cursor::new(end_mark)).take(MOST_ROW_BYTES));
-        Self { reader, end_mark }
+    pub fn new(source: R, dialect: Dialect) -> Self {
+        let parser = ReaderBuilder::new()
+            .delimiter(dialect.delimiter)
+            .terminator(Terminator::Any(dialect.line_end))
+            .build();
+        Self {
+            source,
+            dialect,
+            parser,
+            unquoted: Vec::new(),
+            unfinished: Vec::new(),
+            line: 1,
+            at_end: false,
+        }
     }
 
-    /// Reads the next row of the file called `name`, or returns false at the end.
-    pub fn read(&mut self, name: &str, row: &mut Row) -> Result<bool> {
+    /// Adds the rows that end in the next chunk of the file called `name`.
+    pub fn read_chunk(&mut self, name: &str, rows: &mut Rows) -> Result<()> {
+        let mut start = rows.text.len();
+        rows.text.append(&mut self.unfinished);
+        let read = (&mut self.source).take(CHUNK_BYTES as u64).read_to_end(&mut rows.text);
+        self.at_end = read.map_err(|error| Error::io(name, &error))? < CHUNK_BYTES;
+        if self.at_end {
+            rows.text.push(self.dialect.line_end);
+        }
+        while let Some(next) = self.add_row(rows, start) {
+            start = next;
+        }
+        self.unfinished.extend(rows.text.drain(start..));
+        let problem = match self.unfinished.len() {
+            1.. if self.at_end => "a quote is opened and never closed",
+            MOST_ROW_BYTES.. => "the row is longer than 16 MiB; is a quote left open?",
+            _ => return Ok(()),
+        };
+        Err(Error::Input(format!("{name}, line {}: {problem}", self.line)))
+    }
+
+    /// Adds the row at `start` if its end has been read, and returns where the next one starts.
+    #[inline]
+    fn add_row(&mut self, rows: &mut Rows, start: usize) -> Option<usize> {
+        let (first, line) = (rows.bounds.len(), self.line);
+        let next = self.split_plain(rows, start).or_else(|| {
+            rows.bounds.truncate(first);
+            self.split_quoted(rows, start)
+        })?;
+        self.line += 1;
+        let row = Row { first, width: rows.bounds.len() - first - 1, line };
+        if rows.cells(row).all(<[u8]>::is_empty) {
+            rows.bounds.truncate(first);
+        } else {
+            rows.list.push(row);
+        }
+        Some(next)
+    }
+
+    /// Gives up at a quote, and near the end of the text.
+    #[inline]
+    fn split_plain(&self, Rows { text, bounds, .. }: &mut Rows, mut start: usize) -> Option<usize> {
+        bounds.push(start);
         loop {
-            let start = self.line();
-            self.reader.get_mut().set_limit(MOST_ROW_BYTES);
-            if !self.reader.read_byte_record(&mut row.cells).map_err(|error| {
-                match error.kind() {
-                    csv::ErrorKind::Io(error) => Error::io(name, error),
-                    _ => Error::Input(format!("{name}: {error}")),
-                }
-            })? {
-                return Ok(false);
+            let window: &[u8; 64] = text[start..].first_chunk()?;
+            let stops = positions(window, self.dialect.line_end) | positions(window, QUOTE);
+            let before_stop = stops.wrapping_sub(1) & !stops;
+            let mut delimiters = positions(window, self.dialect.delimiter) & before_stop;
+            while delimiters != 0 {
+                bounds.push(start + delimiters.trailing_zeros() as usize + 1);
+                delimiters &= delimiters - 1;
             }
-            let refuse = |problem| Err(Error::Input(format!("{name}, line {start}: {problem}")));
-            if self.reader.get_ref().limit() == 0 {
-                return refuse("the row is longer than 16 MiB; is a quote left open?");
-            }
-            if row.cells.as_slice().ends_with(&self.end_mark) {
-                return refuse("a quote is opened and never closed");
-            }
-            row.line = self.line() - 1;
-            if row.cells.as_slice().iter().any(|&byte| byte != 0 && !byte.is_ascii_whitespace()) {
-                return Ok(true);
+            start += stops.trailing_zeros() as usize;
+            if stops != 0 {
+                bounds.push(start + 1);
+                return (text[start] != QUOTE).then_some(start + 1);
             }
         }
     }
 
-    /// The line that comes next. The parser counts only line feeds.
-    fn line(&self) -> u64 {
-        let position = self.reader.position();
-        if self.end_mark[0] == b'\n' { position.line() } else { position.record() + 1 }
+    #[inline(never)]
+    fn split_quoted(
+        &mut self,
+        Rows { text, bounds, .. }: &mut Rows,
+        start: usize,
+    ) -> Option<usize> {
+        if *text.get(start)? == self.dialect.line_end {
+            // The parser would pass over an empty line, and the count of lines would be lost.
+            bounds.push(start);
+            return Some(start + 1);
+        }
+        // Without its quotes, a row is no longer than it was.
+        self.unquoted.resize(self.unquoted.len().max(text.len() - start), 0);
+        self.parser.reset();
+        let (first, mut read, mut written) = (bounds.len(), start, 0);
+        bounds.push(start);
+        while read < text.len() {
+            let (result, taken, given) =
+                self.parser.read_field(&text[read..], &mut self.unquoted[written..]);
+            let ReadFieldResult::Field { record_end } = result else { break };
+            (read, written) = (read + taken, written + given + 1);
+            bounds.push(start + written);
+            if record_end {
+                let inside = &text[start..read - 1];
+                self.line +=
+                    inside.iter().filter(|&&byte| byte == self.dialect.line_end).count() as u64;
+                text[start..start + written].copy_from_slice(&self.unquoted[..written]);
+                return Some(read);
+            }
+        }
+        bounds.truncate(first);
+        None
     }
+}
+
+/// Bit i is set if `window[i]` is `byte`.
+#[inline(always)]
+fn positions(window: &[u8; 64], byte: u8) -> u64 {
+    let quarters = window.as_chunks::<16>().0.iter().rev();
+    quarters.fold(0, |bits, &quarter| {
+        bits << 16 | u64::from(u8x16::new(quarter).simd_eq(u8x16::splat(byte)).to_bitmask())
+    })
 }

@@ -109,7 +109,7 @@ impl Cases {
     ) -> Result<Self> {
         let read = |column: usize| {
             let values = block.numbers_or_missing(column)?;
-            match values.iter().position(|value| value.is_nan()) {
+            match first(&values, f64::is_nan) {
                 Some(row) if missing == Missing::Error => Err(block.error(
                     row,
                     column,
@@ -120,7 +120,7 @@ impl Cases {
         };
         let read_non_negative = |column: usize| {
             let values = read(column)?;
-            match values.iter().position(|&value| value < 0.0) {
+            match first(&values, |value| value < 0.0) {
                 Some(row) => {
                     Err(block.error(row, column, format!("{} must not be negative", values[row])))
                 }
@@ -132,6 +132,9 @@ impl Cases {
         let complete = |has_forecast: &dyn Fn(usize) -> bool| -> Vec<usize> {
             let has_weight =
                 |row: usize| weights.as_ref().is_none_or(|weights| !weights[row].is_nan());
+            if missing == Missing::Error {
+                return (0..y.len()).collect();
+            }
             (0..y.len())
                 .filter(|&row| !y[row].is_nan() && has_weight(row) && has_forecast(row))
                 .collect()
@@ -179,6 +182,13 @@ impl Cases {
             }
         }
     }
+}
+
+/// The first value that passes a test. Most blocks have none, and a count vectorises where a search does not.
+fn first(values: &[f64], test: impl Fn(f64) -> bool) -> Option<usize> {
+    let count: usize =
+        gp_simd::vectorized!(values.iter().map(|&value| usize::from(test(value))).sum());
+    if count == 0 { None } else { values.iter().position(|&value| test(value)) }
 }
 
 fn select(values: Vec<f64>, rows: &[usize]) -> Vec<f64> {

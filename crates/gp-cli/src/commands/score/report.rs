@@ -1,5 +1,7 @@
 //! The result of `gpreg score`, as JSON, as text and as a page.
 
+use std::collections::HashMap;
+
 use gp_scoring::{Comparison, Groups, Summary};
 use gp_simd::threads;
 use serde_json::{Value, json};
@@ -40,14 +42,15 @@ impl Report {
                 format!("ensembles of {} members", members.len())
             }
         };
-        let observed = quote(columns.observed.map_or("", name));
+        let observed = columns.observed.map_or("", name);
         let weighted = columns
             .weights
-            .map_or(String::new(), |column| format!(", weighted by {}", quote(name(column))));
+            .map_or(String::new(), |column| format!(", weighted by {}", name(column)));
         let description =
             format!("{}: {} {kind} of {observed}{weighted}", header.file(), summary.n);
 
         let summaries = summarize_groups(groups);
+        notes.extend(lookalikes(&summaries));
         let unpaired = rivalry.as_ref().map_or(0, |rivalry| summary.n - rivalry.n as u64);
         let counts = [
             (summary.omitted, "rows left out for a missing value"),
@@ -157,6 +160,15 @@ fn summarize_groups(groups: &Groups<Vec<u8>>) -> Vec<(String, Summary)> {
     let value = |name: &str| name.parse().unwrap_or(f64::INFINITY);
     summaries.sort_by(|a, b| value(&a.0).total_cmp(&value(&b.0)));
     summaries
+}
+
+/// A note on the first two groups whose names differ only in case or in a final full stop.
+fn lookalikes(groups: &[(String, Summary)]) -> Option<String> {
+    let mut seen = HashMap::new();
+    groups.iter().find_map(|(name, _)| {
+        let other = seen.insert(name.trim_end_matches('.').to_lowercase(), name)?;
+        Some(format!("{} and {} are scored as separate groups", quote(other), quote(name)))
+    })
 }
 
 /// Whether we clearly beat the rival, a headline, and the evidence.

@@ -1,0 +1,125 @@
+//! The table reader and writer, on files as people save them.
+
+use std::io::Cursor;
+
+use gp_cli::error::Result;
+use gp_cli::output::Output;
+use gp_cli::table::{Decimal, Kind, Table, TableWriter};
+
+fn open(bytes: impl Into<Vec<u8>>) -> Result<Table> {
+    Table::from_reader("t.csv", Cursor::new(bytes.into()), &["y"], None)
+}
+
+fn read_y(bytes: impl Into<Vec<u8>>) -> Result<Vec<f64>> {
+    let table = open(bytes)?;
+    let (column, mut values) = (table.header().column("y")?, Vec::new());
+    table.for_each_block(|block| block.numbers(column).map(|numbers| values.extend(numbers)))?;
+    Ok(values)
+}
+
+#[test]
+fn every_form_of_a_table_reads_the_same() {
+    let clean = "name,y\na,1234.5\nb,-0.25\n";
+    let utf16 = |order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect()
+    };
+    let texts = [
+        clean,
+        "\u{feff}y,name\r\n1234.5,a\r\n-0.25,\"b\"\r\n",
+        "name,y\ra,1234.5\rb,-0.25",
+        "name;y\na, b;1234,5\nb;-0,25\n",
+        "sep=;\nname;y\na;1.234,5\nb;−0,25\n",
+        "name\ty\na\t1 234.5\nb\t-2.5e-1\n",
+        "name,y\n\"a,\n\"\"b\"\"\",\"1,234.5\"\n5\" nail,-.25\n",
+        " Name , \"Y\" ,\n a , 1234.5 ,\n b , -0.25 ,\n",
+        "Results, 2024\ny\n\nname,y\n\na,1234.5\n,\nb,-0.25\n\n\n",
+    ];
+    let binary: [Vec<u8>; 3] = [
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        b"name,y\nZ\xfcrich,1234.5\nb,-0.25\n".into(),
+    ];
+    for bytes in texts.map(Vec::from).into_iter().chain(binary) {
+        assert_eq!(read_y(bytes.clone()).unwrap(), [1234.5, -0.25], "{}", bytes.escape_ascii());
+    }
+}
+
+#[test]
+fn rows_and_lines_survive_the_ends_of_blocks() {
+    let values: Vec<f64> = (0..60_000).map(|i| f64::from(i).sin() * 1e3).collect();
+    let row = |(i, y): (usize, &f64)| {
+        format!("{},{y}\r\n", if i % 3 == 0 { "\"two,\nlines\"" } else { "plain" })
+    };
+    let text = format!("name,y\r\n{}", values.iter().enumerate().map(row).collect::<String>());
+    assert_eq!(read_y(text.clone()).unwrap(), values);
+    assert_eq!(open(text.clone()).unwrap().read_all().unwrap().numbers(1).unwrap(), values);
+    assert!(
+        read_y(text + "last,x\r\n").unwrap_err().to_string().contains("line 80002, column `y`")
+    );
+}
+
+#[test]
+fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
+    for (text, message) in [
+        ("x,y\r\n1,2\r\n\r\n3,4o\r\n", "t.csv, line 4, column `y`: `4o` is not a number"),
+        ("x,y\n1,NA\n", "line 2, column `y`: the value is missing"),
+        ("x,y\n1,1e999\n", "is not finite"),
+        ("x,y\n1,01/02/2024\n", "day and month"),
+        ("x,y\n1,2023-02-30\n", "not in the calendar"),
+        ("x,y\n1,2024-01-01\n2,45123\n3,2024-01-03\n", "line 3, column `y`: the column mixes"),
+        ("x\ty\n1\t1,234\n", "--decimal"),
+        ("x;y\n1;1,5\n2;1.234\n", "line 3, column `y`"),
+        ("x,y\n1,2,5\n", "line 2: the header on line 1 has 2 columns, but this row has 3"),
+        ("x,y\n1,2\n3\n", "line 3: the header"),
+        ("y,x\n1,\"a\n2,b\n", "line 2: a quote is opened and never closed"),
+        ("x,y\na,1\nb,2\nTotal,3\n", "line 4, column `x`: the last row looks like a total"),
+        ("y,y\n1,2\n", "columns 1 and 2 are both `y`"),
+        ("a;b\n1;2\n", "no column `y`; the columns are `a`, `b`"),
+        ("\n\n", "has no rows"),
+        ("PK\x03\x04\0\0\0\0", "not a text table"),
+        (&format!("y\n1\n{}", "9".repeat(17 << 20)), "line 3: the row is longer than 16 MiB"),
+        (&format!("y{}\n", ",x".repeat(100_000)), "more than 100000 columns"),
+    ] {
+        let error = read_y(text).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+    let told = Table::from_reader("t.csv", &b"x\ty\n1\t1,234\n"[..], &["y"], Some(Decimal::Comma));
+    assert_eq!(told.unwrap().read_all().unwrap().numbers(1).unwrap(), [1.234]);
+}
+
+#[test]
+fn dates_are_years() {
+    let text = "y\n1970-01-01\n1971-01\n1971/1/1\n1970-01-01 12:00\n1970-01-01T14:00:00+02:00\n1969-12-31T00:00Z\n";
+    let expected = [0.0, 365.0, 365.0, 0.5, 0.5, -1.0].map(|days| 1970.0 + days / 365.2425);
+    assert_eq!(read_y(text).unwrap(), expected);
+}
+
+#[test]
+fn a_column_is_what_most_of_its_cells_are() -> Result<()> {
+    let mut block =
+        open("y,typo,text,date,none\n1,1,a,2024-01-01,\nNA,2,7,2024-01-02,\n3,3x,c,,NA\n")?
+            .read_all()?;
+    assert_eq!(
+        [0, 1, 2, 3, 4].map(|column| block.kind(column)),
+        [Kind::Number, Kind::Number, Kind::Text, Kind::Date, Kind::Empty]
+    );
+    let y = block.numbers_or_missing(0)?;
+    assert_eq!(block.retain(|row| !y[row].is_nan()), 1);
+    assert_eq!((block.numbers(0)?, block.line(1)), (vec![1.0, 3.0], 4));
+    Ok(())
+}
+
+#[test]
+fn echoed_rows_are_plain_csv_in_which_text_stays_text() -> Result<()> {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("out.csv");
+    let block = open("y;=name;mean\n-1,5;=1+2;7\n2,25;a, b;NA\n")?.read_all()?;
+    let mut writer = TableWriter::new(Output::create(Some(&path))?, block.header(), &["mean"])?;
+    writer.write(&block, &[&[0.1 + 0.2, 1e-300]])?;
+    assert!(!path.exists());
+    writer.finish()?;
+    let expected =
+        "y,'=name,mean_input,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n";
+    assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
+    Ok(())
+}
