@@ -43,7 +43,15 @@ pub fn exp(x: f64) -> f64 {
     let k = rounded - ROUNDER;
     let r = k.mul_add(-LN_2_REST, k.mul_add(-LN_2, x));
     let two_to_k = f64::from_bits(rounded.to_bits().wrapping_add(1023) << MANTISSA_BITS);
-    let value = polynomial(r, &const { taylor::<14>(0, 1, 1.0) }) * two_to_k;
+    // eʳ = 1 + r + r² (a₀ + r a₁ + r² a₂ + r³ a₃), each aᵢ a polynomial in r⁴. One long chain of
+    // products would leave the CPU waiting.
+    let (r2, r4) = (r * r, (r * r) * (r * r));
+    let a0 = polynomial(r4, &const { taylor::<3>(2, 4, 1.0) });
+    let a1 = polynomial(r4, &const { taylor::<3>(3, 4, 1.0) });
+    let a2 = polynomial(r4, &const { taylor::<3>(4, 4, 1.0) });
+    let a3 = polynomial(r4, &const { taylor::<3>(5, 4, 1.0) });
+    let rest = a3.mul_add(r, a2).mul_add(r2, a1.mul_add(r, a0)).mul_add(r2, r);
+    let value = rest.mul_add(two_to_k, two_to_k);
     let value = if x > 709.4 { f64::INFINITY } else { value };
     if x < -708.0 { 0.0 } else { value }
 }

@@ -17,6 +17,7 @@ impl Lanes {
     /// The value `lane(i)` in lane i.
     #[inline(always)]
     pub fn from_fn(mut lane: impl FnMut(usize) -> f64) -> Self {
+        vectorize_along_lanes();
         let mut lanes = Self::ZERO;
         for i in 0..LANES {
             lanes.0[i] = lane(i);
@@ -78,6 +79,18 @@ impl Lanes {
     }
 }
 
+/// Keeps LLVM from vectorising the caller's loop. It would unroll the lanes and gather across the
+/// iterations instead, which is ten times slower.
+#[inline(always)]
+#[allow(unsafe_code, reason = "the SIMD boundary")]
+fn vectorize_along_lanes() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
 impl From<f64> for Lanes {
     #[inline(always)]
     fn from(value: f64) -> Self {
@@ -90,6 +103,7 @@ macro_rules! operator {
         impl<T: Into<Lanes>> $OpAssign<T> for Lanes {
             #[inline(always)]
             fn $op_assign(&mut self, other: T) {
+                vectorize_along_lanes();
                 let other = other.into();
                 for i in 0..LANES {
                     self.0[i].$op_assign(other.0[i]);
