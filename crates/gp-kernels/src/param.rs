@@ -75,6 +75,11 @@ impl Param {
         }
     }
 
+    /// What was written, or else the prior's mode, or else the size that the data suggest.
+    pub(crate) fn start(&self, typical: f64) -> f64 {
+        self.within_bounds(self.value.or(self.prior.map(Prior::mode)).unwrap_or(typical))
+    }
+
     /// Its prior.
     pub fn prior(&self) -> Option<Prior> {
         self.prior

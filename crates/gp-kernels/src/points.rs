@@ -27,19 +27,31 @@ impl Points {
     pub fn new<R: Dim, C: Dim, S: RawStorage<f64, R, C>>(
         x: &Matrix<f64, R, C, S>,
     ) -> Result<Self, Error> {
+        Self::check(x)?;
         let (count, inputs) = x.shape();
         let mut blocks = Vec::with_capacity(count.div_ceil(LANES) * inputs);
         for first in (0..count).step_by(LANES) {
             for column in 0..inputs {
-                let lanes = Lanes::from_fn(|i| x[((first + i).min(count - 1), column)]);
-                let allowed = |value: &f64| value.abs() <= MAX_MAGNITUDE;
-                if let Some(i) = lanes.0.iter().position(|value| !allowed(value)) {
-                    return Err(Error::Input { row: first + i, column, value: lanes.0[i] });
-                }
-                blocks.push(lanes);
+                blocks.push(Lanes::from_fn(|i| x[((first + i).min(count - 1), column)]));
             }
         }
         Ok(Self { blocks, count, inputs, names: Vec::new() })
+    }
+
+    /// Checks `x` as [`new`](Self::new) does, with no copy.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`new`](Self::new).
+    pub fn check<R: Dim, C: Dim, S: RawStorage<f64, R, C>>(
+        x: &Matrix<f64, R, C, S>,
+    ) -> Result<(), Error> {
+        let Some(place) = x.iter().position(|value| value.is_nan() || value.abs() > MAX_MAGNITUDE)
+        else {
+            return Ok(());
+        };
+        let (row, column) = (place % x.nrows(), place / x.nrows());
+        Err(Error::Input { row, column, value: x[(row, column)] })
     }
 
     /// Names the inputs, so that a kernel can select them by name.

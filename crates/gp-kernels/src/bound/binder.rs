@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::{BoundKernel, Parameter, Structure, variances};
 use crate::covariance::Layout;
 use crate::kernel::{Leaf, Node};
-use crate::{Column, Error, Kernel, Param, Points, Prior, Role, Slot, Values, auto};
+use crate::{Column, Error, Kernel, Param, Points, Role, Slot, Values, auto};
 
 impl Kernel {
     /// Checks it against `points` and takes from them each value that was left out. A term with no
@@ -65,11 +65,6 @@ fn bind(mut kernel: Kernel, points: &Points, variance: f64) -> Result<BoundKerne
     let (inputs, used_inputs) = (points.inputs(), used_inputs.into_iter().collect());
     let structure = Arc::new(Structure { kernel, plan, parameters, free, inputs, used_inputs });
     Ok(BoundKernel { structure, values })
-}
-
-/// What was written, or else the prior's mode, or else the size that the data suggest.
-pub(super) fn start(written: Param, typical: f64) -> f64 {
-    written.within_bounds(written.value.or(written.prior.map(Prior::mode)).unwrap_or(typical))
 }
 
 struct Binder<'a> {
@@ -188,7 +183,9 @@ impl Binder<'_> {
                 inputs,
             )
         });
-        Ok(each.collect())
+        let places: Vec<usize> = each.collect();
+        places.iter().for_each(|&place| self.parameters[place].group = places[0]);
+        Ok(places)
     }
 
     /// The size that `inputs` suggest for a parameter of a leaf that reads `count` inputs.
@@ -214,9 +211,13 @@ impl Binder<'_> {
         typical: f64,
         inputs: &[usize],
     ) -> usize {
-        let (value, inputs) = (start(written, typical), inputs.to_vec());
-        self.parameters.push(Parameter { name, value, role, written, typical, inputs });
-        self.parameters.len() - 1
+        let (inputs, group) = (inputs.to_vec(), self.parameters.len());
+        self.parameters.push(Parameter {
+            inputs,
+            group,
+            ..Parameter::new(name, role, written, typical)
+        });
+        group
     }
 
     /// `wanted` the first time, then `wanted#2` and so on.

@@ -52,9 +52,27 @@ pub struct Parameter {
     pub typical: f64,
     /// The inputs that it applies to.
     pub inputs: Vec<usize>,
+    /// The same for the entries of one list, such as a leaf's length scales, and for no others.
+    pub group: usize,
 }
 
 impl Parameter {
+    /// A parameter outside any kernel, such as a noise variance, at its start.
+    pub fn new(name: String, role: Role, written: Param, typical: f64) -> Self {
+        let value = written.start(typical);
+        Self { name, value, role, written, typical, inputs: Vec::new(), group: usize::MAX }
+    }
+
+    /// Its value at a coordinate, kept within the bounds that it was given.
+    ///
+    /// # Errors
+    ///
+    /// If that is outside its domain.
+    pub fn value_at(&self, coordinate: f64) -> Result<f64, Error> {
+        let value = self.written.within_bounds(self.role.value(coordinate));
+        Param::from(value).check(&self.name, self.role).map(|()| value)
+    }
+
     /// Whether a fit may move it.
     pub fn is_free(&self) -> bool {
         self.role.is_fitted() && !self.written.is_fixed()
@@ -96,9 +114,7 @@ impl BoundKernel {
         check_shape("the number of coordinates", free.len(), coordinates.len())?;
         let mut moved = self.clone();
         for (&index, &coordinate) in free.iter().zip(coordinates) {
-            let Parameter { name, role, written, .. } = &parameters[index];
-            moved.values[index] = written.within_bounds(role.value(coordinate));
-            Param::from(moved.values[index]).check(name, *role)?;
+            moved.values[index] = parameters[index].value_at(coordinate)?;
         }
         Ok(moved)
     }

@@ -1,6 +1,5 @@
 //! Which variances set a kernel's overall size, and what they start at.
 
-use super::binder::start;
 use super::plan::Plan;
 use super::{BoundKernel, Parameter};
 use crate::kernel::Node;
@@ -59,7 +58,7 @@ pub(super) fn share(
     Param::from(typical).check("", Role::Variance).map_err(|_| Error::Overflow)?;
     if let Some(index) = carrier {
         parameters[index].typical = typical;
-        values[index] = start(parameters[index].written, typical);
+        values[index] = parameters[index].written.start(typical);
     }
     nested.map_or(Ok(()), |place| share(&factors[place], typical, points, parameters, values))
 }

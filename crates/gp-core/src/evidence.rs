@@ -1,0 +1,93 @@
+//! The evidence, and the evidence as a function of the parameters.
+
+use gp_kernels::Parameter;
+use nalgebra::DMatrix;
+
+use crate::model::Model;
+use crate::solution::{Solution, Workspace};
+use crate::training::Training;
+use crate::{Gp, Result};
+
+/// The log marginal likelihood of the targets as given, term by term.
+///
+/// With K the covariance of the n targets, it is −½ yᵀK⁻¹y − ½ log det K − ½ n log 2π. Where the
+/// mean has m coefficients, with the monomials of the raw inputs as the columns of H, it is the
+/// restricted one: y is the residual, ½ log det HᵀK⁻¹H joins the complexity, and n becomes n − m.
+/// Compare restricted evidence only between models with the same mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// −½ yᵀK⁻¹y.
+    pub data_fit: f64,
+    /// −½ log det K.
+    pub complexity: f64,
+    /// −½ n log 2π.
+    pub constant: f64,
+    /// Whether the mean's coefficients were integrated out.
+    pub restricted: bool,
+}
+
+impl Evidence {
+    /// The sum of the terms.
+    pub fn total(&self) -> f64 {
+        self.data_fit + self.complexity + self.constant
+    }
+}
+
+/// A model's evidence on one data set at any parameters, for your own optimiser or sampler.
+///
+/// ```
+/// use gp_core::{Gp, Mean, Noise, kernels::rbf, nalgebra::dmatrix};
+///
+/// let gp = Gp::new(1.0 * rbf(1.0), Noise::variance(0.1))?.with_mean(Mean::Zero);
+/// let mut function = gp.evidence_function(&dmatrix![0.0; 1.0], &[1.0, 0.0])?;
+/// let (evidence, gradient) = function.evaluate(&function.start())?;
+/// assert_eq!(function.parameters()[1].name, "rbf.length_scale");
+/// assert!((evidence.total() + 2.4051).abs() < 1e-4 && (gradient[1] + 0.1338).abs() < 1e-4);
+/// # Ok::<(), gp_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct EvidenceFunction {
+    model: Model,
+    training: Training,
+    workspace: Workspace,
+}
+
+impl Gp {
+    /// The evidence for these data as a function of the free parameters.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`condition`](Self::condition).
+    pub fn evidence_function(&self, x: &DMatrix<f64>, y: &[f64]) -> Result<EvidenceFunction> {
+        let (model, training) = self.prepare(x, y, 2)?;
+        Ok(EvidenceFunction { model, training, workspace: Workspace::default() })
+    }
+}
+
+impl EvidenceFunction {
+    /// The free parameters: the kernel's, then the noise variance.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        self.model.parameters()
+    }
+
+    /// Their coordinates as written: the natural log of each, or radians for an angle.
+    pub fn start(&self) -> Vec<f64> {
+        self.model.coordinates()
+    }
+
+    /// The evidence and its gradient in the coordinates. Priors are not included. It holds two
+    /// n × n matrices whatever the number of parameters, and keeps them for the next call.
+    ///
+    /// # Errors
+    ///
+    /// If the coordinates are of the wrong number or overflow, or the covariance cannot be factored.
+    pub fn evaluate(&mut self, coordinates: &[f64]) -> Result<(Evidence, Vec<f64>)> {
+        let model = self.model.at(coordinates)?;
+        let solution = Solution::new(&model, &self.training, 0.0, &mut self.workspace)?;
+        Ok((
+            solution.evidence,
+            solution.into_gradient(&model, &self.training, &mut self.workspace)?.values,
+        ))
+    }
+}

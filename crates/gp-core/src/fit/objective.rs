@@ -1,0 +1,102 @@
+//! What a fit minimises: minus the log evidence, minus any log priors.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use gp_linalg::smallest_jitter;
+use nalgebra::{DMatrix, DVector};
+
+use super::space::Space;
+use crate::Result;
+use crate::model::Model;
+use crate::solution::{Solution, Workspace};
+use crate::training::Training;
+
+pub(super) struct Objective<'a> {
+    pub space: &'a Space,
+    pub training: &'a Training,
+    model: &'a Model,
+    /// Spare workspaces; at most one for each thread.
+    workspaces: Mutex<Vec<Workspace>>,
+    evaluations: AtomicUsize,
+}
+
+/// The cost at a point, with the factorisation that its derivatives will need.
+pub(super) struct Value {
+    pub cost: f64,
+    point: Vec<f64>,
+    model: Model,
+    solution: Solution,
+    workspace: Workspace,
+}
+
+/// The cost at a point with its derivatives.
+#[derive(Clone)]
+pub(super) struct Local {
+    pub point: Vec<f64>,
+    pub cost: f64,
+    pub gradient: DVector<f64>,
+    pub information: DMatrix<f64>,
+    /// About how far rounding moves the cost.
+    pub rounding: f64,
+}
+
+impl<'a> Objective<'a> {
+    pub fn new(model: &'a Model, training: &'a Training, space: &'a Space) -> Self {
+        Self {
+            space,
+            training,
+            model,
+            workspaces: Mutex::default(),
+            evaluations: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn evaluations(&self) -> usize {
+        self.evaluations.load(Ordering::Relaxed)
+    }
+
+    /// The cost at `point` after moving it to the best overall size of K, which needs no second
+    /// factorisation: c K turns yᵀPy = q into q/c and adds ν log c to log det K, so c = q/ν.
+    ///
+    /// The least jitter is always on, so that the cost is smooth where K turns singular.
+    pub fn value(&self, point: &[f64]) -> Result<Value> {
+        self.evaluations.fetch_add(1, Ordering::Relaxed);
+        let mut workspace =
+            self.workspaces.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+        let (model, jitter) = (self.model.at(point)?, smallest_jitter(self.training.len()));
+        let mut solution = Solution::new(&model, self.training, jitter, &mut workspace)?;
+        let best_size = -2.0 * solution.evidence.data_fit / self.training.degrees_of_freedom();
+        let (point, shift) = self.space.scaled(point, best_size.ln());
+        solution.rescale(shift.exp(), self.training);
+        let prior: f64 = self.space.log_priors(&point).map(|(_, [density, ..])| density).sum();
+        Ok(Value { cost: -solution.evidence.total() - prior, point, model, solution, workspace })
+    }
+
+    pub fn differentiate(&self, value: Value) -> Result<Local> {
+        let Value { cost, point, model, solution, mut workspace } = value;
+        let mut information = solution.information(&model, self.training)?;
+        let slope = solution.into_gradient(&model, self.training, &mut workspace)?;
+        self.keep(workspace);
+        let mut gradient = -DVector::from(slope.values);
+        for (place, [_, first, second]) in self.space.log_priors(&point) {
+            gradient[place] -= first;
+            information[(place, place)] -= second;
+        }
+        Ok(Local { point, cost, gradient, information, rounding: slope.rounding })
+    }
+
+    /// Gives back the memory of a value whose derivatives are not wanted, and returns the rest.
+    pub fn discard(&self, value: Value) -> (Vec<f64>, f64) {
+        let Value { cost, point, solution, mut workspace, .. } = value;
+        workspace.matrix = solution.factor.into_storage();
+        self.keep(workspace);
+        (point, cost)
+    }
+
+    fn keep(&self, workspace: Workspace) {
+        if let Ok(mut spare) = self.workspaces.lock() {
+            spare.push(workspace);
+        }
+    }
+}

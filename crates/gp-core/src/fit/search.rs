@@ -1,0 +1,236 @@
+//! The search over starts. They race each other on a sample of the rows, and the best go on to
+//! larger samples and then to all the rows.
+
+use std::ops::ControlFlow;
+
+use gp_simd::threads;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+use super::descent::Descent;
+use super::objective::Objective;
+use super::space::Space;
+use super::{FitOptions, Progress, Stop, sample};
+use crate::Result;
+use crate::model::Model;
+use crate::training::Training;
+
+/// The gain in log evidence below which the final answer stops.
+const FINAL_TOLERANCE: f64 = 1e-5;
+/// The same, while starts are only being compared.
+const RACE_TOLERANCE: f64 = 1e-2;
+/// Up to this many rows, threads take a start each. Past it they share each factorisation, and only
+/// two n × n matrices exist.
+const ROWS_FOR_THREAD_PER_START: usize = 800;
+
+/// Up to this many rows every restart is run. Past it their number falls as the square of the rows.
+const ROWS_FOR_EVERY_START: f64 = 250.0;
+/// Up to this many rows the model as written is tried again on each sample.
+const ROWS_FOR_FIRST_START: usize = 1000;
+const SMALLEST_SAMPLE: usize = 160;
+/// The most starts that race at once.
+const HEAT: usize = 32;
+
+pub(super) struct Found {
+    pub point: Vec<f64>,
+    pub stop: Stop,
+    pub starts: usize,
+    pub evaluations: usize,
+}
+
+pub(super) struct Search<'a> {
+    model: &'a Model,
+    training: &'a Training,
+    space: &'a Space,
+    restarts: usize,
+    rng: StdRng,
+    callback: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
+    progress: Progress,
+    /// Evaluations on the samples that are finished with.
+    earlier_evaluations: usize,
+    /// The fraction of the work that will be done when this sample is.
+    goal: f64,
+    cancelled: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        model: &'a Model,
+        training: &'a Training,
+        space: &'a Space,
+        options: &FitOptions,
+        callback: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Self {
+        // Few rows leave more maxima, and make starts cheap.
+        let scarcity = (200.0 / training.len() as f64).clamp(1.0, 3.0);
+        let restarts =
+            options.restarts.unwrap_or((scarcity * (13 + space.len().min(20)) as f64) as usize);
+        let (rng, progress) = (
+            StdRng::seed_from_u64(options.seed),
+            Progress { fraction: 0.0, evaluations: 0, best: None },
+        );
+        Self {
+            model,
+            training,
+            space,
+            restarts,
+            rng,
+            callback,
+            progress,
+            earlier_evaluations: 0,
+            goal: 0.0,
+            cancelled: false,
+        }
+    }
+
+    pub fn run(mut self) -> Result<Found> {
+        let sizes = self.sample_sizes();
+        let largest = sizes.iter().rev().nth(1).copied().unwrap_or(0);
+        let order = sample::order(&self.space.standardized, largest, &mut self.rng);
+        let mut field: Vec<Descent> = Vec::new();
+        for (level, &size) in sizes.iter().enumerate() {
+            let is_last = level + 1 == sizes.len();
+            let sample = if is_last { None } else { Some(self.training.subset(&order[..size])?) };
+            let objective =
+                Objective::new(self.model, sample.as_ref().unwrap_or(self.training), self.space);
+            self.goal = size as f64 / self.training.len() as f64;
+
+            field = self.explore(&objective, &field)?;
+            if is_last {
+                field.truncate(1);
+                self.descend(&objective, &mut field, FINAL_TOLERANCE);
+            }
+            self.earlier_evaluations += objective.evaluations();
+            if self.cancelled {
+                break;
+            }
+        }
+        let best = field.swap_remove(0);
+        let stop =
+            best.stop(FINAL_TOLERANCE).filter(|_| !self.cancelled).unwrap_or(Stop::Cancelled);
+        Ok(Found {
+            point: best.here.point,
+            stop,
+            starts: self.restarts + 1,
+            evaluations: self.earlier_evaluations,
+        })
+    }
+
+    /// The numbers of rows to search on in turn; the last is all of them.
+    fn sample_sizes(&self) -> Vec<usize> {
+        let needed = SMALLEST_SAMPLE.max(8 * (self.space.len() + self.training.design.ncols()));
+        // A lone start keeps to the maximum nearest to it, unless a sample saves much time.
+        let smallest =
+            if self.restarts == 0 { needed.max(ROWS_FOR_THREAD_PER_START) } else { needed };
+        let shrink = |&size: &usize| Some(2 * size / 5).filter(|&size| size >= smallest);
+        let mut sizes: Vec<usize> =
+            std::iter::successors(Some(self.training.len()), shrink).collect();
+        sizes.reverse();
+        sizes
+    }
+
+    /// Searches one sample: from the best minima of the one before, from fresh starts as far as
+    /// their cost allows, and last from variations on the best minimum found.
+    fn explore(&mut self, objective: &Objective<'_>, earlier: &[Descent]) -> Result<Vec<Descent>> {
+        let (space, rows) = (self.space, objective.training.len());
+        let share =
+            if earlier.is_empty() { 1.0 } else { (ROWS_FOR_EVERY_START / rows as f64).powi(2) };
+        let restarts = (share * self.restarts as f64).ceil() as usize;
+        let variations = (restarts + 1) / 4;
+        let promoted = earlier.iter().take(restarts.max(3));
+        let mut points: Vec<Vec<f64>> = promoted.map(|descent| space.wake(&descent.here)).collect();
+        let fresh = (restarts - variations).saturating_sub(points.len());
+        if earlier.is_empty() || (restarts > 0 && rows <= ROWS_FOR_FIRST_START) {
+            points.push(space.first());
+        }
+        let mut field = Vec::new();
+        // In heats, so that memory and the wait for a progress report do not grow with the restarts.
+        for heat in heats(fresh) {
+            points.extend((0..heat).map(|_| space.draw(&mut self.rng)));
+            self.race(objective, &mut field, std::mem::take(&mut points))?;
+        }
+        for heat in heats(variations) {
+            let points = (0..heat).map(|_| space.mutate(&field[0].here, &mut self.rng)).collect();
+            self.race(objective, &mut field, points)?;
+        }
+        Ok(field)
+    }
+
+    /// Adds starts to the field and runs them to their minima. The best ends up first.
+    fn race(
+        &mut self,
+        objective: &Objective<'_>,
+        field: &mut Vec<Descent>,
+        points: Vec<Vec<f64>>,
+    ) -> Result<()> {
+        if self.cancelled {
+            return Ok(());
+        }
+        let mut failure = None;
+        for start in each(objective, points, |point| Descent::new(objective, &point)) {
+            match start {
+                Ok(descent) => field.push(descent),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        if let Some(error) = failure.filter(|_| field.is_empty()) {
+            return Err(error);
+        }
+        self.descend(objective, field, RACE_TOLERANCE);
+        Ok(())
+    }
+
+    /// Steps all the starts in rounds, so that the result does not depend on the threads.
+    fn descend(&mut self, objective: &Objective<'_>, field: &mut Vec<Descent>, tolerance: f64) {
+        loop {
+            self.thin(field);
+            self.report(objective, field[0].here.cost);
+            let moving: Vec<&mut Descent> =
+                field.iter_mut().filter(|descent| descent.stop(tolerance).is_none()).collect();
+            if moving.is_empty() || self.cancelled {
+                return;
+            }
+            each(objective, moving, |descent| descent.step(objective));
+        }
+    }
+
+    /// Sorts the field, and drops each start that has joined a better one or cannot catch the best.
+    fn thin(&self, field: &mut Vec<Descent>) {
+        field.sort_by(|a, b| a.here.cost.total_cmp(&b.here.cost));
+        for descent in std::mem::take(field) {
+            let lag =
+                field.first().map_or(0.0, |best: &Descent| descent.here.cost - best.here.cost);
+            let hopeless = descent.steps >= 3 && lag > 5.0 + 20.0 * descent.promise;
+            if !hopeless
+                && !field.iter().any(|better| self.space.same_basin(&better.here, &descent.here))
+            {
+                field.push(descent);
+            }
+        }
+    }
+
+    fn report(&mut self, objective: &Objective<'_>, cost: f64) {
+        let progress = &mut self.progress;
+        progress.fraction += 0.04 * (self.goal - progress.fraction);
+        progress.evaluations = self.earlier_evaluations + objective.evaluations();
+        progress.best = (objective.training.len() == self.training.len()).then_some(-cost);
+        self.cancelled = self.cancelled || (self.callback)(progress).is_break();
+    }
+}
+
+/// Splits a number of starts into one or more heats.
+fn heats(starts: usize) -> impl Iterator<Item = usize> {
+    (0..starts.max(1)).step_by(HEAT).map(move |first| HEAT.min(starts - first))
+}
+
+/// Applies a task of about one evaluation to each item.
+fn each<T: Send, R: Send>(
+    objective: &Objective<'_>,
+    items: Vec<T>,
+    task: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let rows = objective.training.len();
+    let nanoseconds = (items.len() * rows * rows) as f64 * (5.0 + rows as f64 / 100.0);
+    let shared = if rows <= ROWS_FOR_THREAD_PER_START { nanoseconds } else { 0.0 };
+    threads::map(items, shared, || (), |(), item| task(item))
+}

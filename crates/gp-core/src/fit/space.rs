@@ -1,0 +1,263 @@
+//! Where the search may go and where it starts, both taken from the data.
+
+use std::f64::consts::{FRAC_PI_2, LN_10};
+use std::sync::Arc;
+
+use gp_kernels::{Parameter, Role};
+use nalgebra::{DMatrix, DVector};
+use rand::{Rng, RngExt};
+
+use super::objective::Local;
+use super::{Note, periods, sample};
+use crate::model::Model;
+use crate::training::Training;
+
+/// With less information than this, a change of 1 in a coordinate hardly moves the evidence.
+const ASLEEP: f64 = 0.05;
+
+pub(super) struct Space {
+    axes: Vec<Axis>,
+    bounds: Arc<[(f64, f64)]>,
+    /// The axes that together scale the whole covariance; empty if part of it is fixed.
+    scale: Vec<usize>,
+    /// The inputs that the kernel reads, in standard deviations, with a row in each column.
+    pub standardized: DMatrix<f64>,
+}
+
+/// One free parameter. All its numbers are coordinates.
+struct Axis {
+    parameter: Parameter,
+    is_noise: bool,
+    first: f64,
+    /// The range that restarts are drawn from.
+    likely: (f64, f64),
+    /// For a length, the shortest that one input alone can resolve.
+    shortest: f64,
+    /// For a period, the periodogram's peaks.
+    peaks: Vec<f64>,
+}
+
+impl Space {
+    pub fn new(model: &Model, training: &Training) -> Self {
+        let parameters = model.parameters();
+        let standardized = sample::standardized(&training.x, model.kernel.used_inputs());
+        let neighbour =
+            sample::neighbour_distance(&standardized) / (standardized.nrows().max(1) as f64).sqrt();
+        let spacings: Vec<f64> = training
+            .x
+            .column_iter()
+            .map(|input| spacing(input.iter().copied().collect()))
+            .collect();
+        let targets =
+            DVector::from_iterator(training.len(), training.pools.iter().map(|pool| pool.target));
+        let (mut axes, mut bounds) = (Vec::<Axis>::new(), Vec::new());
+        let noise = model.noise.is_free().then_some(parameters.len() - 1);
+        for (place, parameter) in parameters.into_iter().enumerate() {
+            let Parameter { role, written, ref inputs, .. } = parameter;
+            let (typical, mut first) =
+                (role.coordinate(parameter.typical), role.coordinate(parameter.value));
+            let decades = |low: f64, high: f64| (typical + low * LN_10, typical + high * LN_10);
+            let gap = inputs.iter().map(|&input| spacings[input]).fold(f64::INFINITY, f64::min);
+            let (shortest, is_noise) = (gap.ln().min(typical - 1.0), Some(place) == noise);
+            let (likely, mut allowed) = match role {
+                Role::Variance if is_noise => (decades(-2.0, 1.0), decades(-11.0, 3.0)),
+                Role::Variance => (decades(-2.0, 0.5), decades(-12.0, 10.0)),
+                Role::Length => (decades(neighbour.log10().min(-0.5), 0.5), decades(-6.0, 6.0)),
+                Role::Period => ((shortest + 1.0, typical + 1.0), decades(-6.0, 6.0)),
+                Role::Angle => ((-FRAC_PI_2, FRAC_PI_2), (f64::NEG_INFINITY, f64::INFINITY)),
+                _ => (decades(-0.5, 0.5), decades(-5.0, 6.0)),
+            };
+            if matches!(role, Role::Length | Role::Period) {
+                allowed.0 = allowed.0.min(shortest - 2.0 * LN_10);
+            }
+            let peaks: Vec<f64> = (inputs.iter().filter(|_| role == Role::Period))
+                .flat_map(|&input| {
+                    periods::candidates(&training.x.column(input).into(), &targets, spacings[input])
+                })
+                .filter(|&period| written.within_bounds(period) == period)
+                .map(f64::ln)
+                .collect();
+            if written.value().is_none() && written.prior().is_none() {
+                // Like terms must not start alike, or they would stay so.
+                let like = |axis: &&Axis| {
+                    axis.parameter.role == role
+                        && axis.parameter.inputs == *inputs
+                        && axis.parameter.group != parameter.group
+                };
+                let twins = axes.iter().filter(like).count();
+                first = match role {
+                    Role::Length => first - twins as f64,
+                    _ => peaks.get(twins).copied().unwrap_or(first),
+                };
+            }
+            let (low, high) = match written.bounds() {
+                Some((low, high)) => (role.coordinate(low), role.coordinate(high)),
+                None => (allowed.0.min(first - LN_10), allowed.1.max(first + LN_10)),
+            };
+            // Where written bounds leave out the likely range, restarts use the near end of them.
+            let width = likely.1 - likely.0;
+            let likely = (likely.0.min(high - width).max(low), likely.1.max(low + width).min(high));
+            axes.push(Axis {
+                parameter,
+                is_noise,
+                first: first.clamp(low, high),
+                likely,
+                shortest,
+                peaks,
+            });
+            bounds.push((low, high));
+        }
+        let scalable = noise.is_some()
+            || training
+                .pools
+                .iter()
+                .all(|pool| pool.noise_weight == 0.0 && pool.scatter.degrees == 0.0);
+        let scale = model.kernel.scale_parameters().filter(|_| scalable);
+        let scale: Vec<usize> =
+            scale.map(|kernel| kernel.into_iter().chain(noise).collect()).unwrap_or_default();
+        let has_prior = scale.iter().any(|&place| axes[place].parameter.written.prior().is_some());
+        Self {
+            axes,
+            bounds: bounds.into(),
+            scale: if has_prior { Vec::new() } else { scale },
+            standardized,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.axes.len()
+    }
+
+    pub fn bounds(&self) -> Arc<[(f64, f64)]> {
+        Arc::clone(&self.bounds)
+    }
+
+    /// The model as written, with the data's suggestions for the rest.
+    pub fn first(&self) -> Vec<f64> {
+        self.axes.iter().map(|axis| axis.first).collect()
+    }
+
+    /// A start for a restart.
+    pub fn draw(&self, rng: &mut impl Rng) -> Vec<f64> {
+        let mut point = Vec::with_capacity(self.len());
+        for group in
+            self.axes.chunk_by(|a, b| a.parameter.group == b.parameter.group && !b.is_noise)
+        {
+            // A kernel's length scales are either all of a size, or a few short and the rest long.
+            let common: f64 = rng.random();
+            let sparse = group.len() > 1 && rng.random_bool(0.7);
+            let short_share =
+                rng.random_range(1.0..=group.len().min(4) as f64) / group.len() as f64;
+            for axis in group {
+                let ((low, high), own) = (axis.likely, rng.random::<f64>());
+                point.push(match axis.parameter.role {
+                    Role::Length if !sparse => low + (high - low) * common + 3.0 * (own - 0.5),
+                    Role::Length if rng.random_bool(short_share) => {
+                        let (short, long) = ((axis.shortest + 1.5).min(low), high - 1.5);
+                        short + (long - short) * (0.5 * own + 0.5 * common)
+                    }
+                    Role::Length => high + 2.0 * own,
+                    Role::Period if axis.parameter.written.value().is_some() && own < 0.5 => {
+                        axis.first
+                    }
+                    // The highest peaks are drawn most often.
+                    Role::Period if !axis.peaks.is_empty() && rng.random_bool(0.9) => {
+                        axis.peaks[(rng.random::<f64>().powi(3) * axis.peaks.len() as f64) as usize]
+                    }
+                    _ => low + (high - low) * own,
+                });
+            }
+        }
+        self.within_bounds(point)
+    }
+
+    /// A start near a minimum: a few parameters drawn afresh, and at times the sleeping ones woken.
+    pub fn mutate(&self, minimum: &Local, rng: &mut impl Rng) -> Vec<f64> {
+        let fresh = self.draw(rng);
+        let mut point =
+            if rng.random_bool(0.5) { self.wake(minimum) } else { minimum.point.clone() };
+        for _ in 0..rng.random_range(1..=self.len().div_ceil(2)) {
+            let place = rng.random_range(0..self.len());
+            point[place] = fresh[place];
+        }
+        point
+    }
+
+    /// Brings back each parameter that has drifted to where it no longer matters, such as the length
+    /// scale of an input that was switched off, so that more data can give it a gradient again.
+    pub fn wake(&self, minimum: &Local) -> Vec<f64> {
+        let woken = self.axes.iter().zip(&minimum.point).enumerate().map(|(place, (axis, &at))| {
+            let asleep =
+                minimum.information[(place, place)] < ASLEEP && axis.parameter.role != Role::Angle;
+            if asleep && !axis.is_noise {
+                at.clamp(axis.likely.0 - 1.0, axis.likely.1 + 1.0)
+            } else {
+                at
+            }
+        });
+        self.within_bounds(woken.collect())
+    }
+
+    /// Whether two points are so close, in every parameter that matters, that they share a minimum.
+    pub fn same_basin(&self, a: &Local, b: &Local) -> bool {
+        (0..self.len()).all(|place| {
+            let gap = a.point[place] - b.point[place];
+            let information = a.information[(place, place)].max(b.information[(place, place)]);
+            match self.axes[place].parameter.role {
+                Role::Period => gap * gap * information < 1.0,
+                Role::Angle => gap.sin().abs() < 0.2 || information < ASLEEP,
+                _ => gap.abs() < 0.35 || information < 4.0 * ASLEEP,
+            }
+        })
+    }
+
+    /// `point` with the log of the covariance's overall size moved by up to `shift`, and by how much.
+    pub fn scaled(&self, point: &[f64], shift: f64) -> (Vec<f64>, f64) {
+        let mut shift = if self.scale.is_empty() || shift.is_nan() { 0.0 } else { shift };
+        for &place in &self.scale {
+            let (low, high) = self.bounds[place];
+            shift = shift.clamp((low - point[place]).min(0.0), (high - point[place]).max(0.0));
+        }
+        let mut moved = point.to_vec();
+        self.scale.iter().for_each(|&place| moved[place] += shift);
+        (moved, shift)
+    }
+
+    /// For each parameter with a prior, its place, and its log density with two derivatives.
+    pub fn log_priors(&self, point: &[f64]) -> impl Iterator<Item = (usize, [f64; 3])> {
+        let density = |(place, (axis, at)): (usize, (&Axis, &f64))| {
+            Some((place, axis.parameter.written.prior()?.log_density(at.exp())))
+        };
+        self.axes.iter().zip(point).enumerate().filter_map(density)
+    }
+
+    /// Names each parameter that is on a bound.
+    pub fn notes(&self, point: &[f64], model: &Model) -> Vec<Note> {
+        let note = |((at, (low, high)), parameter): ((&f64, &(f64, f64)), Parameter)| {
+            let (lower, upper) = (at - low < 1e-6, high - at < 1e-6);
+            (lower || upper).then_some(Note::AtBound {
+                parameter: parameter.name,
+                value: parameter.value,
+                upper,
+            })
+        };
+        point.iter().zip(self.bounds.iter()).zip(model.parameters()).filter_map(note).collect()
+    }
+
+    fn within_bounds(&self, mut point: Vec<f64>) -> Vec<f64> {
+        point
+            .iter_mut()
+            .zip(self.bounds.iter())
+            .for_each(|(at, &(low, high))| *at = at.clamp(low, high));
+        point
+    }
+}
+
+/// The median gap between distinct values, or 1 if there is only one.
+fn spacing(mut values: Vec<f64>) -> f64 {
+    values.sort_unstable_by(f64::total_cmp);
+    let mut gaps: Vec<f64> =
+        values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+    gaps.sort_unstable_by(f64::total_cmp);
+    gaps.get(gaps.len() / 2).copied().unwrap_or(1.0)
+}
