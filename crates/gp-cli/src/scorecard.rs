@@ -109,8 +109,10 @@ fn skill(summary: &Summary) -> (bool, String, String) {
     let good = summary.crps + 2.0 * summary.crps_standard_error < summary.climatology_crps;
     let lesson = if good {
         "These forecasts beat it."
-    } else {
+    } else if summary.verdict == Verdict::Calibrated {
         "These forecasts do not clearly beat it: being calibrated is not the same as being useful."
+    } else {
+        "These forecasts do not clearly beat it."
     };
     let text = format!(
         "Climatology, which forecasts the distribution of all these observations every time, is \

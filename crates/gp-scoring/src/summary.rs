@@ -81,7 +81,9 @@ impl Tally {
         let size_inflation = self.size.inflation().max(0.5 * (inflation + 1.0 / inflation));
         let (side_cases, size_cases) =
             (self.side.count() / inflation, self.size.count() / size_inflation);
-        let (verdict, tests) = judge(&self.histogram, side_cases, size_cases);
+        let mean = |term| self.mean(term).unwrap_or(f64::NAN);
+        let ensemble_ratio = kind.ensemble.then(|| mean(Term::SquaredError) / mean(Term::Variance));
+        let (verdict, tests) = judge(&self.histogram, side_cases, size_cases, ensemble_ratio);
 
         let n = self.n as f64;
         let cases_per_weight = n / self.crps.weight();
@@ -93,7 +95,6 @@ impl Tally {
         };
         let tenth = |bin: u32| f64::from(bin) / f64::from(PIT_BINS);
         let ranks = self.histogram.weights.iter().map(|weight| weight * cases_per_weight);
-        let mean = |term| self.mean(term).unwrap_or(f64::NAN);
         let rmse = mean(Term::SquaredError).sqrt();
         Ok(Summary {
             n: self.n,
@@ -165,7 +166,7 @@ impl Summary {
                 format!("The forecasts are too {side}: {share} ({}).", away(largest))
             }
             Verdict::WrongShape => {
-                let fault = match (skew.abs() > tails.abs(), skew > 0.0, tails > 0.0) {
+                let fault = match (skew.abs() > tails.abs().max(2.0), skew > 0.0, tails > -2.0) {
                     (true, true, _) => "a longer upper tail",
                     (true, false, _) => "a longer lower tail",
                     (false, _, true) => "heavier tails",

@@ -57,8 +57,14 @@ pub struct Tests {
 }
 
 /// Judges a histogram, given the number of independent cases that it is worth for the tests of
-/// side (centre, skew) and for those of size (spread, tails).
-pub(crate) fn judge(histogram: &Histogram, side_cases: f64, size_cases: f64) -> (Verdict, Tests) {
+/// side (centre, skew) and for those of size (spread, tails). `variance_ratio` is the errors'
+/// variance over the forecasts', for an ensemble.
+pub(crate) fn judge(
+    histogram: &Histogram,
+    side_cases: f64,
+    size_cases: f64,
+    variance_ratio: Option<f64>,
+) -> (Verdict, Tests) {
     let expected: Vec<f64> = histogram.edges.windows(2).map(|bin| bin[1] - bin[0]).collect();
     let total: f64 = histogram.weights.iter().sum();
     // A trace of every bin keeps the tilts finite.
@@ -89,8 +95,9 @@ pub(crate) fn judge(histogram: &Histogram, side_cases: f64, size_cases: f64) -> 
     let variance_about_shift = dot(&basis[1], &observed) - dot(&basis[1], &fits[0]);
     // A wrong spread shows at every level. If the outer 5% does not bear out even half of it, the
     // tails are at fault: an ensemble's ranks hide how far out they go, so `shape` falls short.
-    let outer = histogram.edges.windows(2).map(|bin| f64::from(bin[0] < 0.025 || bin[1] > 0.975));
-    let outer: Vec<f64> = outer.collect();
+    let is_outer =
+        |bin: &[f64]| bin[0] == 0.0 || bin[1] <= 0.025 || bin[0] >= 0.975 || bin[1] == 1.0;
+    let outer: Vec<f64> = histogram.edges.windows(2).map(|bin| f64::from(is_outer(bin))).collect();
     let change = |law: &[f64]| dot(&outer, law) - dot(&outer, &fits[0]);
     let tails_disagree = scale > bias
         && 2.0 * size_cases * shape > THRESHOLD.powi(2)
@@ -104,7 +111,11 @@ pub(crate) fn judge(histogram: &Histogram, side_cases: f64, size_cases: f64) -> 
     } else if variance_about_shift > 0.0 {
         Verdict::TooNarrow
     } else if spread < -centre.abs() {
-        Verdict::TooWide
+        // Heavy tails beyond an ensemble's range leave the ranks of a forecast that is too wide, but
+        // not the smaller variance that those ranks imply.
+        let implied_deficit = -(spread * (2.0 / size_cases).sqrt()).exp_m1();
+        let borne_out = variance_ratio.is_none_or(|ratio| 1.0 - ratio > 0.5 * implied_deficit);
+        if borne_out { Verdict::TooWide } else { Verdict::WrongShape }
     } else {
         // Errors that are alike but not small.
         Verdict::Biased

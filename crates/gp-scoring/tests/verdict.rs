@@ -6,7 +6,7 @@ use common::{affine, assert_close, autoregressive, normals};
 use gp_scoring::Verdict::{Biased, Calibrated, TooNarrow, TooWide, WrongShape};
 use gp_scoring::{Ensemble, Normal, Summary, Verdict, summarize};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use rand_distr::{Gamma, StudentT};
+use rand_distr::{Exp1, Gamma, StudentT};
 
 fn against_standard_normal(y: &[f64]) -> Summary {
     let (mean, sd) = (vec![0.0; y.len()], vec![1.0; y.len()]);
@@ -69,6 +69,13 @@ fn heavy_tails_with_the_right_variance_are_a_wrong_shape() {
         assert_eq!(summary.verdict, WrongShape);
         assert!(summary.evidence().contains("heavier tails"));
     }
+}
+
+#[test]
+fn an_ensemble_tells_heavy_tails_from_a_wide_spread() {
+    let laplace =
+        |rng: &mut StdRng| (rng.sample::<f64, _>(Exp1) - rng.sample::<f64, _>(Exp1)) / 2f64.sqrt();
+    check(WrongShape, |rng| (0..2000).map(|_| laplace(rng)).collect());
 }
 
 #[test]

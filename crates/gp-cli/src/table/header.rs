@@ -64,18 +64,18 @@ impl Header {
         }
         let line_end =
             if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
-        let mut best: Option<((usize, usize), Dialect, u64, Vec<String>)> = None;
+        let (mut best, mut best_rank) = (None, None);
         for dialect in DELIMITERS.map(|delimiter| Dialect { delimiter, line_end }) {
             let rows = first_rows(start, dialect);
             for &row in rows.list.iter().take(MOST_TITLE_ROWS) {
                 let names = names_in(&rows, row);
-                let rank = rank(&names, asked);
-                if best.as_ref().is_none_or(|(best, ..)| rank > *best) {
-                    best = Some((rank, dialect, row.line, names));
+                let rank = Some(rank(&names, asked));
+                if rank > best_rank {
+                    (best, best_rank) = (Some((dialect, row.line, names)), rank);
                 }
             }
         }
-        let (_, dialect, line, names) =
+        let (dialect, line, names) =
             best.ok_or_else(|| Error::Input(format!("{file} has no rows")))?;
         if names.len() > MOST_COLUMNS {
             return Err(Error::Input(format!("{file} has more than {MOST_COLUMNS} columns")));

@@ -170,6 +170,10 @@ impl Forecast for NormalMixture<'_> {
         ));
     }
 
+    #[expect(
+        clippy::redundant_closure,
+        reason = "a bare function is called through a shim that is not inlined"
+    )]
     fn fill_log_score(&self, first: usize, y: &[f64], out: &mut [f64]) {
         vectorized!(self.fill(
             first,

@@ -39,7 +39,7 @@ impl Report {
                     "the members are {}",
                     list(&members.iter().map(|&column| name(column)).collect::<Vec<_>>())
                 ));
-                format!("ensembles of {} members", members.len())
+                format!("forecasts by {} members", members.len())
             }
         };
         let observed = columns.observed.map_or("", name);
@@ -47,7 +47,7 @@ impl Report {
             .weights
             .map_or(String::new(), |column| format!(", weighted by {}", name(column)));
         let description =
-            format!("{}: {} {kind} of {observed}{weighted}", header.file(), summary.n);
+            format!("{}: {} {kind}, scored against {observed}{weighted}", header.file(), summary.n);
 
         let summaries = summarize_groups(groups);
         notes.extend(lookalikes(&summaries));
