@@ -1,0 +1,5 @@
+//! The data and the models that the gates, the comparison with peers and the criterion benchmarks
+//! share.
+
+pub mod data;
+pub mod models;

@@ -1,0 +1,45 @@
+//! The figures that several gates take from a fitted model.
+
+use anyhow::{Context, Result};
+use gp_benches::data::Data;
+use gp_core::Posterior;
+use gp_scoring::{Coverage, coverage, crps, squared_error};
+
+/// The value of the parameter with this name.
+pub fn parameter(posterior: &Posterior, name: &str) -> Result<f64> {
+    let parameters = posterior.parameters();
+    let found = parameters.iter().find(|parameter| parameter.name == name);
+    found.map(|parameter| parameter.value).with_context(|| {
+        let names: Vec<&String> = parameters.iter().map(|parameter| &parameter.name).collect();
+        format!("no parameter {name} among {names:?}")
+    })
+}
+
+/// How a model forecasts held-out rows.
+pub struct Skill {
+    pub mse: f64,
+    pub crps: f64,
+    /// Of the central 50%, 90% and 95% intervals.
+    pub coverage: [Coverage; 3],
+    /// The mean width of the 95% interval.
+    pub width: f64,
+}
+
+impl Skill {
+    pub fn of(posterior: &Posterior, test: &Data) -> Result<Self> {
+        let forecast = posterior.predict_observed(&test.x)?;
+        let covered = |level| coverage(&test.y, &forecast, level);
+        let (lower, upper) = forecast.interval(0.95)?;
+        let widths: f64 = upper.iter().zip(&lower).map(|(upper, lower)| upper - lower).sum();
+        Ok(Self {
+            mse: squared_error(&test.y, &forecast)?.mean(),
+            crps: crps(&test.y, &forecast)?.mean(),
+            coverage: [covered(0.5)?, covered(0.9)?, covered(0.95)?],
+            width: widths / test.y.len() as f64,
+        })
+    }
+
+    pub fn rmse(&self) -> f64 {
+        self.mse.sqrt()
+    }
+}

@@ -1,0 +1,105 @@
+//! `cargo xtask gates`: the published figures, recomputed and judged.
+//!
+//! A gate is a function that fills a [`Section`], and a line in [`GATES`].
+
+mod california;
+mod closed_forms;
+mod defaults;
+mod figure;
+mod mauna_loa;
+mod measures;
+mod motorcycle;
+mod section;
+mod short_record;
+mod simulations;
+mod verdict;
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::page::{self, Page};
+use crate::workspace;
+use section::Section;
+
+const PAGE: &str = "docs/gates.md";
+
+struct Gate {
+    name: &'static str,
+    title: &'static str,
+    compute: fn(&mut Section) -> Result<()>,
+    /// Whether `--quick` runs it.
+    quick: bool,
+}
+
+#[rustfmt::skip]
+const GATES: &[Gate] = &[
+    Gate { name: "closed-forms", title: "Closed forms", compute: closed_forms::compute, quick: true },
+    Gate { name: "simulations", title: "Simulations", compute: simulations::compute, quick: true },
+    Gate { name: "motorcycle", title: "Motorcycle", compute: motorcycle::compute, quick: true },
+    Gate { name: "mauna-loa", title: "Mauna Loa, 1958–2001", compute: mauna_loa::compute, quick: true },
+    Gate { name: "short-record", title: "Mauna Loa, 2010–2017", compute: short_record::compute, quick: true },
+    Gate { name: "california", title: "California housing", compute: california::compute, quick: true },
+    Gate { name: "defaults", title: "The default search on raw units", compute: defaults::compute, quick: true },
+    Gate { name: "verdict", title: "The verdict's false alarms and power", compute: verdict::compute, quick: false },
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// One section; all by default.
+    name: Option<String>,
+    /// Refreshes the page instead of checking it.
+    #[arg(long)]
+    write: bool,
+    /// Runs on LAPACK.
+    #[arg(long)]
+    openblas: bool,
+    /// Leaves out the slow sections.
+    #[arg(long, conflicts_with = "name")]
+    quick: bool,
+}
+
+impl Options {
+    fn wants(&self, gate: &Gate) -> bool {
+        self.name.as_ref().map_or(gate.quick || !self.quick, |name| name == gate.name)
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    page::check_name(options.name.as_deref(), GATES.iter().map(|gate| gate.name))?;
+    if options.openblas && !cfg!(feature = "openblas") {
+        let mut on_lapack = Command::new(workspace::build_self(true)?);
+        let status = on_lapack.args(std::env::args_os().skip(1)).status()?;
+        ensure!(status.success(), "the gates failed on LAPACK");
+        return Ok(());
+    }
+    let titles = GATES.iter().map(|gate| gate.title);
+    let mut page = Page::read(PAGE, include_str!("introduction.md"), titles)?;
+    let mut stale = Vec::from_iter((!page.introduction_is_current()).then_some("the introduction"));
+    let (mut passed, mut missed) = (0, Vec::new());
+    for gate in GATES.iter().filter(|gate| options.wants(gate)) {
+        let mut section = Section::default();
+        (gate.compute)(&mut section).context(gate.name)?;
+        let fresh = section.markdown();
+        let body = figure::unmarked(&fresh);
+        print!("## {} ({})\n\n{}", gate.title, gate.name, page::aligned(&body));
+        if !figure::agrees(&fresh, &page.replace(gate.title, &body)) {
+            stale.push(gate.name);
+        }
+        for (quantity, met) in section.outcomes() {
+            passed += usize::from(met);
+            missed.extend((!met).then(|| format!("{}: {quantity}", gate.name)));
+        }
+    }
+    if options.write {
+        page.write()?;
+    }
+    println!("Back end: {}\ngates: {passed} passed, {} failed", gp_core::backend(), missed.len());
+    ensure!(missed.is_empty(), "these figures miss their criteria:\n  {}", missed.join("\n  "));
+    ensure!(
+        options.write || stale.is_empty(),
+        "{PAGE} is stale in {}; run `cargo xtask gates --write`",
+        stale.join(", ")
+    );
+    Ok(())
+}
