@@ -1,25 +1,17 @@
-"""Times scoringrules and properscoring on the jobs in DIR/jobs.json.
+"""Times scoringrules and properscoring. The value is the mean score."""
 
-Usage: python scoring.py DIR [NAME...], where a NAME keeps the jobs that contain it.
-Prints one JSON line for each job and peer: the best time, and the mean score.
-"""
-
-import json
-import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import properscoring as ps  # type: ignore[import-untyped]
-import scoringrules as sr  # type: ignore[import-untyped]
-from numpy.typing import NDArray
-from scipy.special import ndtr  # type: ignore[import-untyped]
+import properscoring as ps
+import scoringrules as sr
+from scipy.special import ndtr
 
-Array = NDArray[np.float64]
+from protocol import Entry, Request, serve
+
 Score = Callable[..., Any]
 
 SCORINGRULES: dict[str, Score] = {
@@ -46,11 +38,11 @@ OTHERS: dict[str, tuple[str, Score]] = {
     "crps_ensemble": ("properscoring", ps.crps_ensemble),
     "brier": ("properscoring", ps.brier_score),
     # Neither library has a squared error.
-    "squared_error": ("numpy", lambda y, mean, _sd: (y - mean) ** 2),
+    "squared_error": ("NumPy", lambda y, mean, _sd: (y - mean) ** 2),
 }
 
 
-def score_file(path: Path) -> list[float]:
+def score_file(path: str) -> list[float]:
     """Computes the figures that `gpreg score --json` promises, and returns the CRPS."""
     table = pd.read_csv(path)
     y, mean, sd = (table[name].to_numpy() for name in ("y", "mean", "sd"))
@@ -63,45 +55,27 @@ def score_file(path: Path) -> list[float]:
     return [sr.crps_normal(y, mean, sd).mean()]
 
 
-def peers(job: dict[str, Any], directory: Path) -> Iterator[tuple[str, Score]]:
-    """Each peer's name, and a call that does the job."""
-    kind = job["kind"]
-    if kind == "file":
-        yield "pandas and scoringrules", partial(score_file, directory / job["table"])
+def mean_score(scores: Any) -> list[float]:
+    return [np.mean(scores)]
+
+
+def entries(request: Request) -> Iterator[Entry]:
+    if request.task == "file":
+        yield Entry("pandas", partial(score_file, request.inputs[0]["file"]), mean_score)
         return
-    inputs: list[Array] = [
-        np.fromfile(directory / entry["file"], "<f8").reshape(entry["shape"])
-        for entry in job["inputs"]
-    ]
-    if kind in SCORINGRULES:
+    inputs = request.arrays()
+    calls: dict[str, Score] = {}
+    if request.task in SCORINGRULES:
         for backend in ("numba", "numpy"):
-            call = partial(SCORINGRULES[kind], *inputs, backend=backend)
-            yield f"scoringrules ({backend})", call
-    if kind in OTHERS:
-        name, score = OTHERS[kind]
-        yield name, partial(score, *inputs)
-
-
-def best_time(call: Score) -> float:
-    """The least time of at least three runs that fill 0.3 s."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.3:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def main() -> None:
-    directory, names = Path(sys.argv[1]), sys.argv[2:]
-    for job in json.loads((directory / "jobs.json").read_text(encoding="utf-8")):
-        if names and not any(name in job["job"] for name in names):
-            continue
-        for peer, call in peers(job, directory):
-            value = float(np.mean(call()))  # This also warms up.
-            row = {"job": job["job"], "peer": peer, "seconds": best_time(call)}
-            print(json.dumps(row | {"value": value}), flush=True)
+            score = SCORINGRULES[request.task]
+            calls[f"scoringrules, {backend}"] = partial(score, *inputs, backend=backend)
+    if request.task in OTHERS:
+        name, score = OTHERS[request.task]
+        calls[name] = partial(score, *inputs)
+    for name, call in calls.items():
+        call()  # numba compiles on the first call.
+        yield Entry(name, call, mean_score)
 
 
 if __name__ == "__main__":
-    main()
+    serve(entries, ["scoringrules", "properscoring", "numba", "numpy", "pandas"])

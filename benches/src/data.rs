@@ -57,6 +57,11 @@ impl Data {
         Self { x: self.x.select_rows(&rows), y: rows.iter().map(|&row| self.y[row]).collect() }
     }
 
+    /// `count` queries: its inputs, over and over.
+    pub fn queries(&self, count: usize) -> DMatrix<f64> {
+        DMatrix::from_fn(count, self.x.ncols(), |row, input| self.x[(row % self.x.nrows(), input)])
+    }
+
     /// Its inputs less `basis`'s means, over `basis`'s population standard deviations.
     pub fn standardized_by(&self, basis: &Self) -> Self {
         let mut x = self.x.clone();

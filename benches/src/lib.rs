@@ -3,3 +3,5 @@
 
 pub mod data;
 pub mod models;
+pub mod scores;
+pub mod timing;

@@ -2,7 +2,7 @@
 //! scikit-learn does.
 
 use anyhow::Result;
-use gp_core::kernels::{Kernel, Param, bounded, fixed, periodic, rbf};
+use gp_core::kernels::{Kernel, Param, bounded, fixed, matern52, periodic, rbf};
 use gp_core::{FitOptions, Gp, Mean, Noise, Posterior};
 
 use crate::data::Data;
@@ -44,4 +44,9 @@ pub fn mauna_loa() -> Result<Gp> {
 pub fn california(family: impl FnOnce(Param) -> Kernel) -> Result<Gp> {
     let start = |value| bounded(value, 1e-3..=1e3);
     centered(start(1.0) * family(start(1.0)), start(0.3))
+}
+
+/// The model of the speed comparisons: Matérn-5/2 with a length scale for each of eight inputs.
+pub fn california_matern52() -> Result<Gp> {
+    california(|scale| matern52([scale; 8]))
 }

@@ -1,5 +1,6 @@
 //! The project's own tasks: `cargo xtask --help`.
 
+mod bench;
 mod gates;
 mod page;
 mod workspace;
@@ -11,10 +12,17 @@ use clap::Parser;
 enum Task {
     /// Recomputes docs/gates.md, and fails if a figure misses its criterion or the page is stale.
     Gates(gates::Options),
+    /// Times us and the peers, for docs/performance.md.
+    Bench(bench::Options),
+    /// Takes one of `bench`'s measurements, as asked on standard input.
+    #[command(hide = true)]
+    Measure,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Gates(options) => gates::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::Measure => bench::measure(),
     }
 }

@@ -1,0 +1,48 @@
+"""The tasks of the exact Gaussian-process peers. Their models are those of src/models.rs."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from protocol import Array, Entry, Request, serve
+
+BOUNDS = {"california": (1e-3, 1e3), "mauna_loa": (1e-5, 1e7)}
+# Blocks of queries keep the temporaries in the cache, which is faster than one call.
+QUERY_BLOCK = 1000
+
+
+class Peer(Protocol):
+    """A model at its start, with a mean of zero."""
+
+    def evidence(self) -> tuple[float, Array]:
+        """The evidence and its gradient in the log-parameters, computed afresh."""
+
+    def fit(self) -> float:
+        """Optimises from the start, and returns the evidence reached."""
+
+    def predict(self, queries: Array) -> tuple[Array, Array]:
+        """The mean and the variance of new observations."""
+
+
+def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages: list[str]) -> None:
+    def entries(request: Request) -> Iterator[Entry]:
+        x, y, *rest = request.arrays()
+        if request.task == "fit":
+            yield Entry(name, lambda: build(request.model, x, y).fit(), lambda reached: [reached])
+            return
+        peer = build(request.model, x, y)
+        if request.task == "evidence":
+            yield Entry(name, peer.evidence, lambda found: [found[0], np.linalg.norm(found[1])])
+        elif request.task == "predict":
+            blocks = np.split(rest[0], range(QUERY_BLOCK, len(rest[0]), QUERY_BLOCK))
+            peer.predict(rest[0][:1])  # Whatever it caches is not timed.
+            yield Entry(
+                name,
+                lambda: [peer.predict(block) for block in blocks],
+                lambda parts: np.hstack(parts).mean(axis=1),
+            )
+        else:
+            raise ValueError(f"unknown task {request.task}")
+
+    serve(entries, packages)

@@ -1,0 +1,42 @@
+"""Times GPy. Its parameters are only kept positive, which is its default."""
+
+from typing import Any
+
+import GPy
+from GPy.kern import RBF, Matern52, StdPeriodic
+
+from exact import serve_exact
+from protocol import Array
+
+
+def kernel_and_noise(model: str) -> tuple[Any, float]:
+    if model == "california":
+        return Matern52(8, ARD=True), 0.3
+    # Its periodic exponent is −½ sin²/ℓ², so its ℓ is half of ours.
+    cycle, decay = StdPeriodic(1, 4.0, period=1.0, lengthscale=0.5), RBF(1, 1.0, 100.0)
+    cycle.period.fix()
+    decay.variance.fix()
+    return RBF(1, 2500.0, 50.0) + cycle * decay + RBF(1, 0.25, 1.0), 0.04
+
+
+class Gpy:
+    def __init__(self, model: str, x: Array, y: Array) -> None:
+        kernel, noise = kernel_and_noise(model)
+        self.gp = GPy.models.GPRegression(x, y[:, None], kernel, noise_var=noise)
+
+    def evidence(self) -> tuple[float, Array]:
+        # Setting the parameters, as its optimiser does, clears the caches and recomputes both.
+        self.gp.optimizer_array = self.gp.optimizer_array + 1e-13
+        return self.gp.log_likelihood(), self.gp.gradient * self.gp.param_array
+
+    def fit(self) -> float:
+        self.gp.optimize()
+        return float(self.gp.log_likelihood())
+
+    def predict(self, queries: Array) -> tuple[Array, Array]:
+        mean, variance = self.gp.predict(queries)
+        return mean[:, 0], variance[:, 0]
+
+
+if __name__ == "__main__":
+    serve_exact("GPy", Gpy, ["GPy"])

@@ -1,0 +1,61 @@
+"""Times scikit-learn."""
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import (
+    RBF,
+    ConstantKernel,
+    ExpSineSquared,
+    Matern,
+    WhiteKernel,
+)
+
+from exact import BOUNDS, serve_exact
+from protocol import Array
+
+
+def kernel(model: str) -> Any:
+    bounds = BOUNDS[model]
+    if model == "california":
+        matern = Matern(np.ones(8), bounds, nu=2.5)
+        return ConstantKernel(1.0, bounds) * matern + WhiteKernel(0.3, bounds)
+    cycle = ExpSineSquared(1.0, 1.0, bounds, "fixed")
+    return (
+        ConstantKernel(2500.0, bounds) * RBF(50.0, bounds)
+        + ConstantKernel(4.0, bounds) * cycle * RBF(100.0, bounds)
+        + ConstantKernel(0.25, bounds) * RBF(1.0, bounds)
+        + WhiteKernel(0.04, bounds)
+    )
+
+
+class ScikitLearn:
+    def __init__(self, model: str, x: Array, y: Array) -> None:
+        self.kernel, self.x, self.y = kernel(model), x, y
+
+    @cached_property
+    def conditioned(self) -> Any:
+        return GaussianProcessRegressor(self.kernel, alpha=0.0, optimizer=None).fit(self.x, self.y)
+
+    def evidence(self) -> tuple[float, Array]:
+        value, gradient = self.conditioned.log_marginal_likelihood(
+            self.kernel.theta, eval_gradient=True, clone_kernel=False
+        )
+        return value, gradient
+
+    def fit(self) -> float:
+        fitted = GaussianProcessRegressor(self.kernel, alpha=0.0).fit(self.x, self.y)
+        return float(fitted.log_marginal_likelihood_value_)
+
+    def predict(self, queries: Array) -> tuple[Array, Array]:
+        mean, sd = self.conditioned.predict(queries, return_std=True)
+        return mean, sd**2
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)  # The evidence reached is checked instead.
+    serve_exact("scikit-learn", ScikitLearn, ["scikit-learn"])

@@ -1,0 +1,75 @@
+//! The dense work that no exact method avoids, done by the back end's own routines on ready buffers.
+//! Each comes in both layouts, and the faster counts.
+
+#[cfg_attr(feature = "openblas", path = "openblas.rs")]
+#[cfg_attr(not(feature = "openblas"), path = "embedded.rs")]
+mod bare;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+use gp_benches::timing::time;
+use gp_core::Posterior;
+use gp_linalg::Cholesky;
+use nalgebra::DMatrix;
+
+use super::row::Floor;
+
+/// Which way round the operands lie in memory.
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Plain,
+    Transposed,
+}
+
+/// The Cholesky factor of the model's covariance, and the inverse from it.
+pub fn factor_and_inverse(posterior: &Posterior) -> Result<Vec<Floor<'static>>> {
+    let covariance = covariance(posterior)?;
+    let (order, buffers) = (covariance.nrows(), [covariance.clone(), covariance.clone()]);
+    Ok(variants(
+        order,
+        (covariance, buffers),
+        |(covariance, [matrix, scratch]), layout, threads| {
+            matrix.copy_from(covariance);
+            let (seconds, outcome) =
+                time(|| bare::factor_and_invert(matrix, scratch, layout, threads));
+            outcome.map(|()| seconds)
+        },
+    ))
+}
+
+/// One triangular solve with the model's factor, for `count` right-hand sides.
+pub fn triangular_solve(posterior: &Posterior, count: usize) -> Result<Vec<Floor<'static>>> {
+    let lower = Cholesky::new(&covariance(posterior)?)?.into_lower();
+    let (order, sides) = (lower.nrows(), vec![1.0; lower.nrows() * count]);
+    Ok(variants(order, (lower, sides), |(lower, sides), layout, threads| {
+        sides.fill(1.0);
+        Ok(time(|| bare::solve(lower, sides, layout, threads)).0)
+    }))
+}
+
+fn covariance(posterior: &Posterior) -> Result<DMatrix<f64>> {
+    let mut matrix = posterior.kernel().matrix(posterior.data().0)?;
+    matrix.set_diagonal(&matrix.diagonal().add_scalar(posterior.noise_variance().unwrap_or(0.0)));
+    Ok(matrix)
+}
+
+/// A floor for each layout, on shared buffers. A small matrix also tries one thread, which can win.
+fn variants<B: 'static>(
+    order: usize,
+    buffers: B,
+    run: fn(&mut B, Layout, usize) -> Result<f64>,
+) -> Vec<Floor<'static>> {
+    let buffers = Rc::new(RefCell::new(buffers));
+    let all = gp_simd::threads::count_for(f64::INFINITY);
+    let counts = if all > 1 && order < 1000 { vec![all, 1] } else { vec![all] };
+    let mut floors: Vec<Floor<'static>> = Vec::new();
+    for threads in counts {
+        for layout in [Layout::Plain, Layout::Transposed] {
+            let buffers = Rc::clone(&buffers);
+            floors.push(Box::new(move || run(&mut buffers.borrow_mut(), layout, threads)));
+        }
+    }
+    floors
+}
