@@ -8,12 +8,13 @@ import numpy as np
 from protocol import Array, Entry, Request, serve
 
 BOUNDS = {"california": (1e-3, 1e3), "mauna_loa": (1e-5, 1e7)}
-# Blocks of queries keep the temporaries in the cache, which is faster than one call.
-QUERY_BLOCK = 1000
 
 
 class Peer(Protocol):
     """A model at its start, with a mean of zero."""
+
+    query_block: int
+    """The queries to a call that suit it best. Blocks keep its temporaries in the cache."""
 
     def evidence(self) -> tuple[float, Array]:
         """The evidence and its gradient in the log-parameters, computed afresh."""
@@ -35,7 +36,7 @@ def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages:
         if request.task == "evidence":
             yield Entry(name, peer.evidence, lambda found: [found[0], np.linalg.norm(found[1])])
         elif request.task == "predict":
-            blocks = np.split(rest[0], range(QUERY_BLOCK, len(rest[0]), QUERY_BLOCK))
+            blocks = np.split(rest[0], range(0, len(rest[0]), peer.query_block)[1:])
             peer.predict(rest[0][:1])  # Whatever it caches is not timed.
             yield Entry(
                 name,

@@ -3,6 +3,7 @@
 from typing import Any
 
 import GPy
+import numpy as np
 from GPy.kern import RBF, Matern52, StdPeriodic
 
 from exact import serve_exact
@@ -20,6 +21,8 @@ def kernel_and_noise(model: str) -> tuple[Any, float]:
 
 
 class Gpy:
+    query_block = 250
+
     def __init__(self, model: str, x: Array, y: Array) -> None:
         kernel, noise = kernel_and_noise(model)
         self.gp = GPy.models.GPRegression(x, y[:, None], kernel, noise_var=noise)
@@ -39,4 +42,5 @@ class Gpy:
 
 
 if __name__ == "__main__":
+    np.seterr(over="ignore")  # Its softplus overflows in a branch that it then discards.
     serve_exact("GPy", Gpy, ["GPy"])

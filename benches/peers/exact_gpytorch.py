@@ -49,6 +49,8 @@ class Model(gpytorch.models.ExactGP):  # type: ignore[misc]
 
 
 class Gpytorch:
+    query_block = 250
+
     def __init__(self, model: str, x: Array, y: Array) -> None:
         self.gp, self.bounds = Model(model, x, y), np.log(BOUNDS[model])
         self.free = [parameter for parameter in self.gp.parameters() if parameter.requires_grad]

@@ -34,6 +34,8 @@ def kernel(model: str) -> Any:
 
 
 class ScikitLearn:
+    query_block = 1000
+
     def __init__(self, model: str, x: Array, y: Array) -> None:
         self.kernel, self.x, self.y = kernel(model), x, y
 

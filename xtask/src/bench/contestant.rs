@@ -36,6 +36,12 @@ impl Program {
         };
         let mut command = Command::new(program);
         command.args(argument).env("PYTHONDONTWRITEBYTECODE", "1");
+        if !matches!(self, Self::Embedded | Self::Lapack) {
+            // Otherwise glibc hands back a peer's temporaries, and each costs page faults. Those
+            // over 32 MiB are better left to mmap.
+            command.env("MALLOC_MMAP_THRESHOLD_", "33554432");
+            command.env("MALLOC_TRIM_THRESHOLD_", "2000000000");
+        }
         Ok(command)
     }
 }

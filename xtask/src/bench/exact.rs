@@ -105,8 +105,9 @@ pub fn evidence_rows() -> Vec<Row> {
 pub const FIT: &str = "The models and starts are those of [the gates](gates.md): Matérn-5/2 with \
     eight length scales for California, and the composite kernel on 521 months of Mauna Loa. The \
     peers always make one start. The evidence reached is in brackets. A peer that ends more than 0.1 \
-    below us is not counted as the fastest, and we miss the target if we end that far below any. \
-    A peer is stopped after twice the fastest time so far, or a second if that is more.";
+    below both us and another peer is not counted as the fastest, and we miss the target if we end \
+    that far below any. A peer is stopped after twice the fastest time so far, or a second if that is \
+    more.";
 
 pub fn fit_rows() -> Vec<Row> {
     type Fit = fn(&Gp, &Data) -> Result<Posterior>;

@@ -16,8 +16,18 @@ pub struct Contest {
 }
 
 /// Whether a fit finished with the other's evidence or more.
-pub fn reaches(fit: &Measure, other: &Measure) -> bool {
+fn reaches(fit: &Measure, other: &Measure) -> bool {
     !fit.stopped && (other.stopped || fit.values[0] >= other.values[0] - SAME_EVIDENCE)
+}
+
+/// The least time of the fits that reach our evidence, or the best of their own if that is lower.
+pub fn fastest_fit<'a>(
+    fits: impl Iterator<Item = &'a Measure> + Clone,
+    ours: &Measure,
+) -> Option<f64> {
+    let counts =
+        |fit: &&Measure| reaches(fit, ours) || fits.clone().all(|other| reaches(fit, other));
+    fits.clone().filter(counts).map(|fit| fit.seconds).reduce(f64::min)
 }
 
 impl Contest {
@@ -25,13 +35,15 @@ impl Contest {
         self.row.job.as_ref().is_some_and(Job::is_fit)
     }
 
-    /// Over the fastest peer that did the whole job, or failing that the fastest of all.
+    /// Over the fastest peer, or the one that is named.
     fn speedup(&self, ours: &Measure, named: Option<&str>) -> Option<f64> {
         let peers = self.peers.iter().filter(|peer| named.is_none_or(|name| peer.name == name));
-        let whole = peers.clone().filter(|peer| !self.is_fit() || reaches(peer, ours));
-        let seconds = |peer: &Measure| peer.seconds;
-        let fastest = whole.map(seconds).reduce(f64::min);
-        Some(fastest.or(peers.map(seconds).reduce(f64::min))? / ours.seconds)
+        let fastest = if self.is_fit() {
+            fastest_fit(peers, ours)
+        } else {
+            peers.map(|peer| peer.seconds).reduce(f64::min)
+        };
+        Some(fastest? / ours.seconds)
     }
 
     fn is_met(&self, ours: &Measure) -> bool {

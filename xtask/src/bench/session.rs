@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::contestant::{Contestant, Program};
-use super::report::{Contest, reaches};
+use super::report::{Contest, fastest_fit};
 use super::row::{Job, Measure, Row};
 use crate::workspace;
 
@@ -68,8 +68,7 @@ impl Session {
         if self.previous.0 != asked {
             let (mut request, mut answers) = (asked.0.clone(), Vec::<Measure>::new());
             for &peer in job.peers {
-                let finished = answers.iter().filter(|peer| job.is_fit() && reaches(peer, ours));
-                let fastest = finished.map(|peer| peer.seconds).reduce(f64::min);
+                let fastest = job.is_fit().then(|| fastest_fit(answers.iter(), ours)).flatten();
                 request["limit"] = json!(fastest.map(|seconds| (2.0 * seconds).max(1.0)));
                 answers.extend(self.ask(peer, asked.1, &request)?);
             }
@@ -79,6 +78,7 @@ impl Session {
     }
 
     fn ask(&mut self, program: Program, threads: u16, request: &Value) -> Result<Vec<Measure>> {
+        self.waiting.retain(|&(_, theirs), _| theirs == threads);
         let mut contestant = match self.waiting.remove(&(program, threads)) {
             Some(contestant) => contestant,
             None => {

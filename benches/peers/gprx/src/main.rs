@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use gprx::kernel::{
     ConstantKernel, KernelSpec, MaternArdKernel, MaternNu, PeriodicKernel, RbfKernel,
 };
-use gprx::{Fixed, GaussianLikelihood, Gpr, Interval, Lbfgs, Prediction};
+use gprx::{Fixed, GaussianLikelihood, Gpr, GprError, Interval, Lbfgs, Prediction, TrustRegion};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -74,17 +74,24 @@ fn measure(request: &Request) -> Result<(f64, Vec<f64>)> {
             model(&request.model)?
                 .with_optimizer(Fixed)
                 .factor(&x, rows, inputs, &y)
-                .map_err(|(_, error)| error)?,
+                .map_err(GprError::from)?,
         )
     };
     match request.task.as_str() {
         "fit" => {
             let mut evidence = f64::NAN;
             let seconds = best(|| {
-                let solver = Lbfgs::new().with_tolerance(GRADIENT_TOLERANCE)?;
-                let fitted =
-                    model(&request.model)?.with_optimizer(solver).fit(&x, rows, inputs, &y);
-                evidence = -fitted.map_err(|(_, error)| error)?.neg_log_marginal_likelihood()?;
+                let model = model(&request.model)?;
+                // On Mauna Loa its L-BFGS gives up at the first line search.
+                evidence = -if request.model == "mauna_loa" {
+                    let solver = TrustRegion::new().with_tolerance(GRADIENT_TOLERANCE)?;
+                    let fitted = model.with_optimizer(solver).fit(&x, rows, inputs, &y);
+                    fitted.map_err(GprError::from)?.neg_log_marginal_likelihood()?
+                } else {
+                    let solver = Lbfgs::new().with_tolerance(GRADIENT_TOLERANCE)?;
+                    let fitted = model.with_optimizer(solver).fit(&x, rows, inputs, &y);
+                    fitted.map_err(GprError::from)?.neg_log_marginal_likelihood()?
+                };
                 Ok(())
             })?;
             Ok((seconds, vec![evidence]))
