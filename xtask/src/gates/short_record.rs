@@ -3,10 +3,21 @@
 use anyhow::Result;
 use gp_benches::data::{Csv, Data};
 use gp_benches::models::{annual_cycle, centered, fit_once, start};
-use gp_core::kernels::{Kernel, dot_product, fixed, rbf};
+use gp_core::kernels::{dot_product, fixed, rbf};
 
 use super::Section;
 use super::measures::Skill;
+
+/// What others found for one model. A pair is (published, reference), unless it is a range.
+struct Expected {
+    evidence: f64,
+    mse: (f64, f64),
+    mse_range: (f64, f64),
+    inside: (u32, f64),
+    width: (f64, f64),
+    width_tolerance: f64,
+    crps: f64,
+}
 
 pub fn compute(section: &mut Section) -> Result<()> {
     section.text(
@@ -18,34 +29,43 @@ pub fn compute(section: &mut Section) -> Result<()> {
          The source probably used an earlier release of the record.",
     );
     let (train, test) = (split("train")?, split("test")?);
-    let assess = |kernel: Kernel| -> Result<(f64, Skill)> {
-        let posterior = fit_once(&centered(kernel + annual_cycle(), start(0.1))?, &train)?;
-        Ok((posterior.evidence().total(), Skill::of(&posterior, &test)?))
+    let smooth = Expected {
+        evidence: -39.195,
+        mse: (9.68, 9.575),
+        mse_range: (9.3, 9.9),
+        inside: (6, 6.0),
+        width: (2.68, 2.68),
+        width_tolerance: 0.05,
+        crps: 2.164,
     };
-
-    let (evidence, skill) = assess(start(25.0) * rbf(start(5.0)))?;
-    let inside = skill.coverage[2].count;
-    section.row("Smooth: evidence", evidence, 3).near(-39.195, 0.01);
-    section.row("Smooth: MSE", skill.mse, 1).published(9.68).reference(9.575).between(9.3, 9.9);
-    section
-        .row("Smooth: months in the 95% band", inside, 0)
-        .published(6)
-        .reference(6)
-        .between(5.0, 7.0);
-    section.row("Smooth: its width", skill.width, 2).published(2.68).near(2.68, 0.05);
-    section.row("Smooth: CRPS", skill.crps, 2).reference(2.164);
-
-    let (evidence, skill) = assess(start(4.0) * dot_product(fixed(1.0)).with("offset", 0.0))?;
-    let inside = skill.coverage[2].count;
-    section.row("Trend: evidence", evidence, 3).near(-45.836, 0.01);
-    section.row("Trend: MSE", skill.mse, 2).published(1.09).reference(1.097).between(1.05, 1.15);
-    section
-        .row("Trend: months in the 95% band", inside, 0)
-        .published(12)
-        .reference(13)
-        .between(12.0, 14.0);
-    section.row("Trend: its width", skill.width, 2).published(1.58).near(1.59, 0.03);
-    section.row("Trend: CRPS", skill.crps, 2).reference(0.681);
+    let trend = Expected {
+        evidence: -45.836,
+        mse: (1.09, 1.097),
+        mse_range: (1.05, 1.15),
+        inside: (12, 13.0),
+        width: (1.58, 1.59),
+        width_tolerance: 0.03,
+        crps: 0.681,
+    };
+    for (name, kernel, expected) in [
+        ("Smooth", start(25.0) * rbf(start(5.0)), smooth),
+        ("Trend", start(4.0) * dot_product(fixed(1.0)).with("offset", 0.0), trend),
+    ] {
+        let posterior = fit_once(&centered(kernel + annual_cycle(), start(0.1))?, &train)?;
+        let skill = Skill::of(&posterior, &test)?;
+        let Expected { evidence, mse, mse_range, inside, width, width_tolerance, crps } = expected;
+        section
+            .row(format!("{name}: evidence"), posterior.evidence().total(), 3)
+            .near(evidence, 0.01);
+        let row = section.row(format!("{name}: MSE"), skill.mse, 2);
+        row.published(mse.0).reference(mse.1).between(mse_range.0, mse_range.1);
+        let row =
+            section.row(format!("{name}: months in the 95% band"), skill.coverage[2].count, 0);
+        row.published(inside.0).near(inside.1, 1.0);
+        let row = section.row(format!("{name}: its width"), skill.width, 2);
+        row.published(width.0).near(width.1, width_tolerance);
+        section.row(format!("{name}: CRPS"), skill.crps, 2).reference(crps);
+    }
     Ok(())
 }
 
