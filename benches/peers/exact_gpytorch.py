@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from gpytorch import kernels, settings
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from exact import BOUNDS, serve_exact
@@ -81,6 +82,8 @@ class Gpytorch:
 
 if __name__ == "__main__":
     torch.set_default_dtype(torch.float64)
+    # The optimiser's idle BLAS threads would spin against torch's own.
+    ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
     with (
         settings.fast_computations(False, False, False),
         settings.max_cholesky_size(10**9),
