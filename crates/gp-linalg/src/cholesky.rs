@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use crate::backend::Factor;
+use crate::backend::{self, Factor, Solve};
 use crate::error::{Error, check_shape};
 
 /// The largest jitter that a factorisation may add, relative to the diagonal.
@@ -19,8 +19,10 @@ pub fn smallest_jitter(order: usize) -> f64 {
 /// grows tenfold from [`smallest_jitter`] up to [`MAX_JITTER`].
 #[derive(Clone, Debug)]
 pub struct Cholesky {
-    factor: Factor,
-    jitter: f64,
+    /// L is its leading part; the rest is spare capacity.
+    pub(crate) factor: Factor,
+    pub(crate) order: usize,
+    pub(crate) jitter: f64,
 }
 
 impl Cholesky {
@@ -62,8 +64,8 @@ impl Cholesky {
             storage.set_diagonal(&diagonal);
             let last_try = jitter >= MAX_JITTER;
             let pivot = match Factor::new(storage, last_try) {
-                Ok(factor) => match first_lost_pivot(factor.lower(), diagonal.as_slice()) {
-                    None => return Ok(Self { factor, jitter }),
+                Ok(factor) => match first_lost_pivot(factor.lower(), diagonal.as_slice(), order) {
+                    None => return Ok(Self { factor, order, jitter }),
                     lost => lost,
                 },
                 Err(pivot) => pivot,
@@ -80,7 +82,7 @@ impl Cholesky {
 
     /// The number of rows.
     pub fn order(&self) -> usize {
-        self.factor.lower().nrows()
+        self.order
     }
 
     /// The jitter that was added, relative to the diagonal.
@@ -90,7 +92,7 @@ impl Cholesky {
 
     /// log det A = 2 Σ log Lᵢᵢ.
     pub fn log_determinant(&self) -> f64 {
-        2.0 * self.factor.lower().diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>()
+        2.0 * (0..self.order).map(|i| self.factor.lower()[(i, i)].ln()).sum::<f64>()
     }
 
     /// L, with zeros above the diagonal.
@@ -101,7 +103,8 @@ impl Cholesky {
     }
 
     /// The memory, to be used again.
-    pub fn into_storage(self) -> DMatrix<f64> {
+    pub fn into_storage(mut self) -> DMatrix<f64> {
+        self.set_capacity(self.order);
         self.factor.into_storage()
     }
 
@@ -111,7 +114,10 @@ impl Cholesky {
     ///
     /// If B has the wrong number of rows.
     pub fn solve(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
-        self.apply(b.nrows(), b, Factor::solve)
+        if b.nrows() == self.order && !b.is_empty() && self.factor.try_solve(b) {
+            return Ok(());
+        }
+        self.whiten_columns(b).and_then(|()| self.finish_columns(b))
     }
 
     /// B ← L⁻¹ B, so that BᵀB becomes Bᵀ A⁻¹ B.
@@ -120,7 +126,7 @@ impl Cholesky {
     ///
     /// If B has the wrong number of rows.
     pub fn whiten_columns(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
-        self.apply(b.nrows(), b, Factor::whiten_columns)
+        self.apply(b.nrows(), b, Solve::Forward)
     }
 
     /// B ← B L⁻ᵀ, so that B Bᵀ becomes B A⁻¹ Bᵀ. It is the faster form for many right-hand sides.
@@ -129,32 +135,57 @@ impl Cholesky {
     ///
     /// If B has the wrong number of columns.
     pub fn whiten_rows(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
-        self.apply(b.ncols(), b, Factor::whiten_rows)
+        self.apply(b.ncols(), b, Solve::ForwardRows)
+    }
+
+    /// B ← L⁻ᵀ B, which finishes the solve that [`whiten_columns`](Self::whiten_columns) began.
+    ///
+    /// # Errors
+    ///
+    /// If B has the wrong number of rows.
+    pub fn finish_columns(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
+        self.apply(b.nrows(), b, Solve::Back)
+    }
+
+    /// B ← B L⁻¹, which finishes the solve that [`whiten_rows`](Self::whiten_rows) began.
+    ///
+    /// # Errors
+    ///
+    /// If B has the wrong number of columns.
+    pub fn finish_rows(&self, b: &mut DMatrix<f64>) -> Result<(), Error> {
+        self.apply(b.ncols(), b, Solve::BackRows)
+    }
+
+    /// L⁻¹. Products of its columns are the entries of A⁻¹, at half the cost of all of them.
+    pub fn inverse_factor(&self) -> DMatrix<f64> {
+        let mut inverse = DMatrix::zeros(self.order, self.order);
+        backend::invert_lower(self.factor.lower(), &mut inverse);
+        inverse
     }
 
     /// The lower triangle of A⁻¹, in the factor's own memory. The embedded back end resizes and
     /// overwrites `scratch`; keep it between calls to save the allocation.
-    pub fn into_inverse(self, scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
+    pub fn into_inverse(mut self, scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
+        self.set_capacity(self.order);
         self.factor.into_inverse(scratch)
     }
 
-    fn apply(
-        &self,
-        length: usize,
-        b: &mut DMatrix<f64>,
-        solve: fn(&Factor, &mut DMatrix<f64>),
-    ) -> Result<(), Error> {
+    fn apply(&self, length: usize, b: &mut DMatrix<f64>, solve: Solve) -> Result<(), Error> {
         check_shape("the length of a right-hand side", self.order(), length)?;
         if !b.is_empty() {
-            solve(&self.factor, b);
+            backend::triangular_solve(self.factor.lower(), self.order, solve, b);
         }
         Ok(())
     }
 }
 
 /// A pivot Lᵢᵢ² under 2 ε √n · Aᵢᵢ is rounding error that happened to come out positive.
-fn first_lost_pivot(lower: &DMatrix<f64>, diagonal: &[f64]) -> Option<usize> {
-    let rounding = smallest_jitter(diagonal.len()) / 4.0;
+pub(crate) fn first_lost_pivot(
+    lower: &DMatrix<f64>,
+    diagonal: &[f64],
+    order: usize,
+) -> Option<usize> {
+    let rounding = smallest_jitter(order) / 4.0;
     let kept = |i: usize| lower[(i, i)].powi(2) > rounding * diagonal[i];
     (0..diagonal.len()).find(|&i| !kept(i))
 }

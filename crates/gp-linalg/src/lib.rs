@@ -18,6 +18,7 @@ mod backend;
 mod cholesky;
 mod error;
 mod products;
+mod update;
 
 pub use backend::describe as backend;
 pub use cholesky::{Cholesky, MAX_JITTER, smallest_jitter};

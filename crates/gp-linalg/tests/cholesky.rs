@@ -81,3 +81,38 @@ fn failures_name_their_cause() {
     assert!(matches!(factor.solve(&mut random(3, 1)), Err(Error::Shape { .. })));
     assert!(matches!(product(&random(2, 3), &random(2, 3)), Err(Error::Shape { .. })));
 }
+
+#[test]
+fn a_changed_factor_equals_a_fresh_one() {
+    let root = random(90, 90);
+    let mut a = &root * root.transpose() + DMatrix::identity(90, 90);
+    let mut factor = Cholesky::new(&a.view((0, 0), (40, 40)).into()).unwrap();
+    for (added, capacity) in [(1, 0), (7, 100), (0, 100), (30, 60), (12, 120)] {
+        factor.set_capacity(capacity);
+        factor.reduce_diagonal(added + 3, 0.4).unwrap();
+        a[(added + 3, added + 3)] -= 0.4;
+        let (old, new) = (factor.order(), factor.order() + added);
+        let (part, b) = (a.view((0, 0), (new, new)).into_owned(), random(new, 2));
+        let mut solved = factor.extend(&part.columns(old, added).into(), &b).unwrap();
+        let oracle = part.cholesky().unwrap();
+        assert_close(&factor.clone().into_lower(), &oracle.l());
+        assert_close(&(factor.inverse_factor() * oracle.l()), &DMatrix::identity(new, new));
+        assert!((factor.log_determinant() - oracle.ln_determinant()).abs() < 1e-10);
+        let (mut rows, mut whole) = (solved.transpose(), b.clone());
+        factor.finish_columns(&mut solved).unwrap();
+        factor.finish_rows(&mut rows).unwrap();
+        factor.solve(&mut whole).unwrap();
+        for got in [solved, rows.transpose(), whole] {
+            assert_close(&got, &oracle.solve(&b));
+        }
+    }
+    let before = factor.clone().into_lower();
+    let repeated = a.column(5).into_owned().insert_row(90, a[(5, 5)] - 1e-3);
+    let repeated = DMatrix::from_column_slice(91, 1, repeated.as_slice());
+    assert!(matches!(
+        factor.extend(&repeated, &random(91, 1)),
+        Err(Error::NotPositiveDefinite { pivot: 90, .. })
+    ));
+    assert!(factor.reduce_diagonal(2, 1e3).is_err() && factor.reduce_diagonal(90, 0.1).is_err());
+    assert_eq!(factor.into_lower(), before);
+}

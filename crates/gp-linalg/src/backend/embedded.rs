@@ -13,6 +13,8 @@ use faer::linalg::triangular_solve::{
 use faer::{Accum, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
+use super::Solve;
+
 /// The back end in use, for reports.
 pub fn describe() -> String {
     "embedded (faer)".into()
@@ -50,20 +52,13 @@ impl Factor {
         self.0
     }
 
-    pub fn solve(&self, b: &mut DMatrix<f64>) {
-        self.whiten_columns(b);
-        let par = self.solve_par(b);
-        solve_upper_triangular_in_place(view(&self.0).transpose(), view_mut(b), par);
+    pub fn lower_mut(&mut self) -> &mut DMatrix<f64> {
+        &mut self.0
     }
 
-    pub fn whiten_columns(&self, b: &mut DMatrix<f64>) {
-        let par = self.solve_par(b);
-        solve_lower_triangular_in_place(view(&self.0), view_mut(b), par);
-    }
-
-    pub fn whiten_rows(&self, b: &mut DMatrix<f64>) {
-        let par = self.solve_par(b);
-        solve_lower_triangular_in_place(view(&self.0), view_mut(b).transpose_mut(), par);
+    /// faer has nothing for this but the two triangular solves.
+    pub fn try_solve(&self, _b: &mut DMatrix<f64>) -> bool {
+        false
     }
 
     /// A⁻¹ = L⁻ᵀ L⁻¹.
@@ -72,9 +67,8 @@ impl Factor {
         if scratch.shape() != self.0.shape() {
             *scratch = DMatrix::zeros(order, order);
         }
-        let par = par(order.pow(3) / 3);
-        invert_lower_triangular(view_mut(scratch), view(&self.0), par);
-        let inverse = view(scratch);
+        invert_lower(&self.0, scratch);
+        let (inverse, par) = (view(scratch), par(order.pow(3) / 3));
         triangular::matmul(
             view_mut(&mut self.0),
             TriangularLower,
@@ -88,10 +82,25 @@ impl Factor {
         );
         self.0
     }
+}
 
-    fn solve_par(&self, b: &DMatrix<f64>) -> Par {
-        par(self.0.nrows() * b.len())
+pub fn triangular_solve(lower: &DMatrix<f64>, order: usize, solve: Solve, b: &mut DMatrix<f64>) {
+    let (lower, par) = (view(lower).submatrix(0, 0, order, order), par(order * b.len()));
+    let b = match solve {
+        Solve::Forward | Solve::Back => view_mut(b),
+        Solve::ForwardRows | Solve::BackRows => view_mut(b).transpose_mut(),
+    };
+    match solve {
+        Solve::Forward | Solve::ForwardRows => solve_lower_triangular_in_place(lower, b, par),
+        Solve::Back | Solve::BackRows => solve_upper_triangular_in_place(lower.transpose(), b, par),
     }
+}
+
+/// Writes the lower triangle of L⁻¹ to `inverse`, which has L's order.
+pub fn invert_lower(lower: &DMatrix<f64>, inverse: &mut DMatrix<f64>) {
+    let order = inverse.nrows();
+    let lower = view(lower).submatrix(0, 0, order, order);
+    invert_lower_triangular(view_mut(inverse), lower, par(order.pow(3) / 3));
 }
 
 /// C ← A B.

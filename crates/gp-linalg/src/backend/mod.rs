@@ -1,5 +1,5 @@
 //! The primitives that each back end supplies. Callers have checked the shapes, and no
-//! matrix is empty.
+//! matrix is empty. L is the leading `order` × `order` part of a square matrix.
 
 #[cfg(not(feature = "openblas"))]
 mod embedded;
@@ -7,9 +7,22 @@ mod embedded;
 mod openblas;
 
 #[cfg(not(feature = "openblas"))]
-pub use embedded::{Factor, describe, multiply, rank_update};
+pub use embedded::{Factor, describe, invert_lower, multiply, rank_update, triangular_solve};
 #[cfg(feature = "openblas")]
-pub use openblas::{Factor, describe, multiply, rank_update};
+pub use openblas::{Factor, describe, invert_lower, multiply, rank_update, triangular_solve};
+
+/// Which triangular solve to do.
+#[derive(Clone, Copy)]
+pub enum Solve {
+    /// B ← L⁻¹ B.
+    Forward,
+    /// B ← L⁻ᵀ B.
+    Back,
+    /// B ← B L⁻ᵀ.
+    ForwardRows,
+    /// B ← B L⁻¹.
+    BackRows,
+}
 
 /// The threads for an operation of `flops`. Under about 10⁸ a second one only adds waiting.
 fn threads_for(flops: usize) -> usize {

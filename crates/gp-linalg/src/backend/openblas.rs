@@ -10,6 +10,8 @@ use nalgebra::{DMatrix, Dyn};
 use nalgebra_lapack::Cholesky;
 use openblas_src as _;
 
+use super::Solve;
+
 unsafe extern "C" {
     safe fn openblas_get_num_threads() -> c_int;
     safe fn openblas_set_num_threads(threads: c_int);
@@ -23,7 +25,11 @@ pub fn describe() -> String {
 }
 
 #[derive(Clone, Debug)]
-pub struct Factor(Cholesky<f64, Dyn>);
+pub enum Factor {
+    Fresh(Cholesky<f64, Dyn>),
+    /// nalgebra-lapack cannot change a factor or take one back.
+    Changed(DMatrix<f64>),
+}
 
 impl Factor {
     /// nalgebra-lapack hides the failing pivot, so `locate_failure` first factors a copy.
@@ -38,29 +44,39 @@ impl Factor {
                 return Err(Some(info as usize - 1));
             }
         }
-        Cholesky::new(matrix).map(Self).ok_or(locate_failure.then_some(0))
+        Cholesky::new(matrix).map(Self::Fresh).ok_or(locate_failure.then_some(0))
     }
 
     pub fn lower(&self) -> &DMatrix<f64> {
-        self.0.l_dirty()
+        match self {
+            Self::Fresh(cholesky) => cholesky.l_dirty(),
+            Self::Changed(lower) => lower,
+        }
+    }
+
+    pub fn lower_mut(&mut self) -> &mut DMatrix<f64> {
+        match self {
+            Self::Changed(lower) => lower,
+            Self::Fresh(_) => {
+                *self = Self::Changed(
+                    std::mem::replace(self, Self::Changed(DMatrix::default())).into_storage(),
+                );
+                self.lower_mut()
+            }
+        }
     }
 
     pub fn into_storage(self) -> DMatrix<f64> {
-        self.0.unpack_dirty()
+        match self {
+            Self::Fresh(cholesky) => cholesky.unpack_dirty(),
+            Self::Changed(lower) => lower,
+        }
     }
 
-    pub fn solve(&self, b: &mut DMatrix<f64>) {
+    /// B ← A⁻¹ B, or false if that is left to the two triangular solves.
+    pub fn try_solve(&self, b: &mut DMatrix<f64>) -> bool {
         share(b.nrows() * b.len());
-        let accepted = self.0.solve_mut(b);
-        debug_assert!(accepted, "dpotrs only refuses shapes, and they were checked");
-    }
-
-    pub fn whiten_columns(&self, b: &mut DMatrix<f64>) {
-        self.triangular_solve(b'L', b'N', b);
-    }
-
-    pub fn whiten_rows(&self, b: &mut DMatrix<f64>) {
-        self.triangular_solve(b'R', b'T', b);
+        matches!(self, Self::Fresh(cholesky) if cholesky.solve_mut(b))
     }
 
     /// nalgebra-lapack's `inverse` also mirrors the triangle, slowly.
@@ -73,14 +89,43 @@ impl Factor {
         debug_assert_eq!(info, 0, "dpotri only refuses a zero pivot, and they are positive");
         lower
     }
+}
 
-    fn triangular_solve(&self, side: u8, transpose: u8, b: &mut DMatrix<f64>) {
-        let (lower, m, n) = (self.lower(), rows(b), columns(b));
-        share(lower.nrows() * b.len());
-        let (l, order, b) = (lower.as_slice(), rows(lower), b.as_mut_slice());
+pub fn triangular_solve(lower: &DMatrix<f64>, order: usize, solve: Solve, b: &mut DMatrix<f64>) {
+    let (side, transpose) = match solve {
+        Solve::Forward => (b'L', b'N'),
+        Solve::Back => (b'L', b'T'),
+        Solve::ForwardRows => (b'R', b'T'),
+        Solve::BackRows => (b'R', b'N'),
+    };
+    share(order * b.len());
+    let (l, stride, m, n) = (lower.as_slice(), rows(lower), rows(b), columns(b));
+    if side == b'L' && n <= 2 {
+        // dtrsm would first copy all of L into panels.
+        for column in b.as_mut_slice().chunks_exact_mut(order) {
+            // SAFETY: the column has L's order, m, and L lies within `lower`.
+            unsafe { blas::dtrsv(b'L', transpose, b'N', m, l, stride, column, 1) };
+        }
+    } else {
         // SAFETY: B is m × n, and the caller checked that L's order matches it on this side.
-        unsafe { blas::dtrsm(side, b'L', transpose, b'N', m, n, 1.0, l, order, b, m) };
+        unsafe {
+            blas::dtrsm(side, b'L', transpose, b'N', m, n, 1.0, l, stride, b.as_mut_slice(), m)
+        };
     }
+}
+
+/// Writes the lower triangle of L⁻¹ to `inverse`, which has L's order.
+pub fn invert_lower(lower: &DMatrix<f64>, inverse: &mut DMatrix<f64>) {
+    let (n, order, mut info) = (inverse.nrows(), rows(inverse), 0);
+    for column in 0..n {
+        let diagonal = column * (lower.nrows() + 1);
+        inverse.as_mut_slice()[column * n..][column..n]
+            .copy_from_slice(&lower.as_slice()[diagonal..][..n - column]);
+    }
+    share(n.pow(3) / 3);
+    // SAFETY: `inverse` is order × order.
+    unsafe { lapack::dtrtri(b'L', b'N', order, inverse.as_mut_slice(), order, &mut info) };
+    debug_assert_eq!(info, 0, "dtrtri only refuses a zero pivot, and they are positive");
 }
 
 /// C ← A B.
