@@ -99,6 +99,8 @@ pub enum Role {
     Magnitude,
     /// A positive number without units, near 1.
     Shape,
+    /// A number of either sign without units, by default 0. Derivatives are in the number itself.
+    Real,
     /// An angle in degrees. Derivatives are per radian.
     Angle,
     /// A position on an input, by default its mean. It is never fitted.
@@ -108,23 +110,28 @@ pub enum Role {
 }
 
 impl Role {
-    /// The coordinate that derivatives are taken in: the log of a positive value, or radians.
+    /// The coordinate that derivatives are taken in: the log of a positive value, radians, or
+    /// the value itself.
     pub fn coordinate(self, value: f64) -> f64 {
-        if self.is_positive() { value.ln() } else { value.to_radians() }
+        if self.is_positive() { value.ln() } else { value / self.slope(value) }
     }
 
     /// The inverse of [`coordinate`](Self::coordinate).
     pub fn value(self, coordinate: f64) -> f64 {
-        if self.is_positive() { coordinate.exp() } else { coordinate.to_degrees() }
+        if self.is_positive() { coordinate.exp() } else { coordinate * self.slope(coordinate) }
     }
 
     /// d value / d coordinate.
     pub(crate) fn slope(self, value: f64) -> f64 {
-        if self.is_positive() { value } else { 1f64.to_degrees() }
+        match self {
+            Self::Angle => 1f64.to_degrees(),
+            _ if self.is_positive() => value,
+            _ => 1.0,
+        }
     }
 
     pub(crate) fn is_positive(self) -> bool {
-        !matches!(self, Self::Angle | Self::Centre | Self::Degree)
+        !matches!(self, Self::Real | Self::Angle | Self::Centre | Self::Degree)
     }
 
     pub(crate) fn is_fitted(self) -> bool {
@@ -133,7 +140,7 @@ impl Role {
 
     pub(crate) fn admits(self, value: f64) -> bool {
         match self {
-            Self::Angle | Self::Centre => value.is_finite(),
+            Self::Real | Self::Angle | Self::Centre => value.is_finite(),
             Self::Degree => (1.0..=16.0).contains(&value) && value.fract() == 0.0,
             _ => value.is_normal() && value > 0.0,
         }
@@ -141,7 +148,7 @@ impl Role {
 
     pub(crate) fn domain(self) -> &'static str {
         match self {
-            Self::Angle | Self::Centre => "finite",
+            Self::Real | Self::Angle | Self::Centre => "finite",
             Self::Degree => "a whole number from 1 to 16",
             _ => "positive and finite",
         }

@@ -57,13 +57,21 @@ fn bind(mut kernel: Kernel, points: &Points, variance: f64) -> Result<BoundKerne
         labels: HashMap::new(),
         used_inputs: BTreeSet::new(),
     };
-    let (plan, _) = binder.plan(&mut kernel, "")?;
+    let (plan, terms) = match &mut kernel {
+        Kernel { name: None, node: Node::Sum(terms) } => {
+            let terms = terms.iter_mut().map(|term| binder.plan(term, ""));
+            let (plans, labels) = terms.collect::<Result<(_, _), _>>()?;
+            (Plan::Sum(plans), labels)
+        }
+        whole => binder.plan(whole, "").map(|(plan, label)| (plan, vec![label]))?,
+    };
     let Binder { mut parameters, used_inputs, .. } = binder;
     let mut values: Vec<f64> = parameters.iter().map(|parameter| parameter.value).collect();
     variances::share(&plan, variance, points, &mut parameters, &mut values)?;
     let free = (0..parameters.len()).filter(|&index| parameters[index].is_free()).collect();
     let (inputs, used_inputs) = (points.inputs(), used_inputs.into_iter().collect());
-    let structure = Arc::new(Structure { kernel, plan, parameters, free, inputs, used_inputs });
+    let structure =
+        Arc::new(Structure { kernel, plan, terms, parameters, free, inputs, used_inputs });
     Ok(BoundKernel { structure, values })
 }
 
@@ -197,7 +205,7 @@ impl Binder<'_> {
             Role::Length | Role::Magnitude => spread.unwrap_or(1.0) * (count as f64).sqrt(),
             Role::Period => spread.unwrap_or(1.0),
             Role::Variance | Role::Shape => 1.0,
-            Role::Angle => 0.0,
+            Role::Real | Role::Angle => 0.0,
             Role::Centre => self.moments[inputs[0]].0,
             Role::Degree => 2.0,
         }

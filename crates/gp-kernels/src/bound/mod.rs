@@ -29,6 +29,8 @@ pub struct BoundKernel {
 struct Structure {
     kernel: Kernel,
     plan: Plan,
+    /// The label of each term of the outer sum, or of the whole if it is no sum.
+    terms: Vec<String>,
     parameters: Vec<Parameter>,
     /// The places of the free parameters among all.
     free: Vec<usize>,
@@ -117,6 +119,20 @@ impl BoundKernel {
             moved.values[index] = parameters[index].value_at(coordinate)?;
         }
         Ok(moved)
+    }
+
+    /// The terms of its outer sum, each with its label; or itself, if it is no sum or has a name.
+    /// A term computes only its own part, but keeps the whole's parameters and text.
+    pub fn terms(&self) -> Vec<(String, Self)> {
+        let plans = match &self.structure.plan {
+            Plan::Sum(plans) if self.structure.terms.len() > 1 => plans,
+            whole => std::slice::from_ref(whole),
+        };
+        let term = |plan: &Plan| {
+            let structure = Arc::new(Structure { plan: plan.clone(), ..(*self.structure).clone() });
+            Self { structure, values: self.values.clone() }
+        };
+        self.structure.terms.iter().cloned().zip(plans.iter().map(term)).collect()
     }
 
     /// The inputs that any of its leaves reads, in rising order.
