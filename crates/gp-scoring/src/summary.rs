@@ -1,6 +1,6 @@
 //! The scores, calibration and verdict of a set of forecasts.
 
-use crate::error::require;
+use crate::error::{POSITIVE, require};
 use crate::scored::Term;
 use crate::verdict::{THRESHOLD, judge};
 use crate::{Coverage, Error, Forecast, Result, Tally, Tests, Verdict};
@@ -73,12 +73,30 @@ impl Tally {
     ///
     /// [`Error::Empty`] if no case has any weight.
     pub fn summary(&self) -> Result<Summary> {
-        let kind = self.kind.as_ref().ok_or(Error::Empty)?;
         require(self.crps.weight() > 0.0, || Error::Empty)?;
         // Size is hard to measure on a short series. For AR(1) errors whose side inflates a variance
         // by τ, size inflates it by (τ + 1/τ)/2, which serves as a floor.
         let inflation = self.side.inflation();
-        let size_inflation = self.size.inflation().max(0.5 * (inflation + 1.0 / inflation));
+        self.summary_given(
+            inflation,
+            self.size.inflation().max(0.5 * (inflation + 1.0 / inflation)),
+        )
+    }
+
+    /// The summary, where the forecasts' own model says how their errors are correlated. With ρ the
+    /// correlation between n cases, `inflation` is Σρ/n and `size_inflation` is Σρ²/n.
+    ///
+    /// [`summary`](Self::summary) estimates those from the errors. A fault that lasts then passes
+    /// for correlation, so this has more power.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`summary`](Self::summary), and an inflation that is not positive.
+    pub fn summary_given(&self, inflation: f64, size_inflation: f64) -> Result<Summary> {
+        POSITIVE.check_setting("the inflation", inflation)?;
+        POSITIVE.check_setting("the inflation of size", size_inflation)?;
+        let kind = self.kind.as_ref().ok_or(Error::Empty)?;
+        require(self.crps.weight() > 0.0, || Error::Empty)?;
         let (side_cases, size_cases) =
             (self.side.count() / inflation, self.size.count() / size_inflation);
         let mean = |term| self.mean(term).unwrap_or(f64::NAN);
