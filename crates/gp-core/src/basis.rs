@@ -65,10 +65,51 @@ impl Basis {
     /// H: a row for each point and a column for each term.
     pub fn design(&self, x: &DMatrix<f64>) -> DMatrix<f64> {
         DMatrix::from_fn(x.nrows(), self.terms.len(), |row, term| {
-            let scaled =
-                |&input: &usize| (x[(row, input)] - self.centres[input]) / self.scales[input];
-            self.terms[term].iter().map(scaled).product()
+            self.terms[term].iter().map(|&input| self.scaled(x, row, input)).product()
         })
+    }
+
+    /// ∂H/∂x in one input.
+    pub fn design_slope(&self, x: &DMatrix<f64>, input: usize) -> DMatrix<f64> {
+        DMatrix::from_fn(x.nrows(), self.terms.len(), |row, term| {
+            let slope = match self.terms[term][..] {
+                [i] if i == input => 1.0,
+                [i, j] => {
+                    f64::from(i == input) * self.scaled(x, row, j)
+                        + f64::from(j == input) * self.scaled(x, row, i)
+                }
+                _ => 0.0,
+            };
+            slope / self.scales[input]
+        })
+    }
+
+    /// The matrix that turns coefficients of the terms into those of the same monomials of the raw
+    /// inputs.
+    pub fn to_raw(&self) -> DMatrix<f64> {
+        let mut matrix = DMatrix::zeros(self.terms.len(), self.terms.len());
+        for (column, term) in self.terms.iter().enumerate() {
+            // Each factor (x − c)/s gives either its x or its −c.
+            for choice in 0..1usize << term.len() {
+                let (mut monomial, mut factor) = (Vec::new(), 1.0);
+                for (place, &input) in term.iter().enumerate() {
+                    if choice >> place & 1 == 1 {
+                        monomial.push(input)
+                    } else {
+                        factor *= -self.centres[input]
+                    }
+                    factor /= self.scales[input];
+                }
+                if let Some(row) = self.terms.iter().position(|term| *term == monomial) {
+                    matrix[(row, column)] += factor;
+                }
+            }
+        }
+        matrix
+    }
+
+    fn scaled(&self, x: &DMatrix<f64>, row: usize, input: usize) -> f64 {
+        (x[(row, input)] - self.centres[input]) / self.scales[input]
     }
 
     /// log det T, where the monomials of the raw inputs are H T. The restricted evidence is reported

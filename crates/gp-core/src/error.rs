@@ -7,6 +7,32 @@ pub enum Error {
     Kernel(#[from] gp_kernels::Error),
     #[error("{0}; allow more noise, or check that the kernel is a valid one")]
     Factorization(#[from] gp_linalg::Error),
+    #[error(transparent)]
+    Scoring(#[from] gp_scoring::Error),
+    #[error("the warp is wrong: {problem}")]
+    Warp { problem: String },
+    #[error(
+        "the {warp} warp needs positive values, and row {row} gives it {value:?}; sinh-arcsinh takes any"
+    )]
+    NotPositive { warp: &'static str, row: usize, value: f64 },
+    #[error(
+        "noise that is known in the target's units is not known after a warp; fit the noise, or drop the warp"
+    )]
+    KnownNoiseWithWarp,
+    #[error("the model fits its own noise, so it takes no variances for new rows")]
+    NoiseIsFitted,
+    #[error("with noise that varies there is only a bound on the evidence")]
+    NoExactEvidence,
+    #[error("{what} must be from {least} to {most}, not {found}")]
+    Count { what: &'static str, least: usize, most: usize, found: usize },
+    #[error(
+        "without the fold of row {row}, the rest cannot determine the mean; use smaller folds or a simpler mean"
+    )]
+    FoldTooLarge { row: usize },
+    #[error(
+        "the horizon must be positive and leave rows before the first origin, which {horizon:?} does not"
+    )]
+    Horizon { horizon: f64 },
     #[error("there are no rows to learn from")]
     NoData,
     #[error("{what} must be {expected}, not {found}")]
@@ -59,6 +85,15 @@ fn gibibytes(bytes: u64) -> f64 {
 
 pub(crate) fn check_shape(what: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found { Ok(()) } else { Err(Error::Shape { what, expected, found }) }
+}
+
+pub(crate) fn check_count(
+    what: &'static str,
+    least: usize,
+    most: usize,
+    found: usize,
+) -> Result<()> {
+    (least..=most).contains(&found).then_some(()).ok_or(Error::Count { what, least, most, found })
 }
 
 pub(crate) fn check_finite<'a>(

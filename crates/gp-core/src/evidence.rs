@@ -3,10 +3,11 @@
 use gp_kernels::Parameter;
 use nalgebra::DMatrix;
 
+use crate::evaluation::Evaluation;
 use crate::model::Model;
-use crate::solution::{Solution, Workspace};
+use crate::solution::Workspace;
 use crate::training::Training;
-use crate::{Gp, Result};
+use crate::{Error, Gp, Noise, Result};
 
 /// The log marginal likelihood of the targets as given, term by term.
 ///
@@ -23,6 +24,10 @@ pub struct Evidence {
     pub complexity: f64,
     /// −½ n log 2π.
     pub constant: f64,
+    /// Σ log dz/dy, where there is a warp and the terms above are of the warped targets z.
+    pub jacobian: f64,
+    /// Where the noise varies, the price of its flexibility. The total is then a lower bound.
+    pub noise_penalty: Option<f64>,
     /// Whether the mean's coefficients were integrated out.
     pub restricted: bool,
 }
@@ -30,7 +35,21 @@ pub struct Evidence {
 impl Evidence {
     /// The sum of the terms.
     pub fn total(&self) -> f64 {
-        self.data_fit + self.complexity + self.constant
+        self.data_fit
+            + self.complexity
+            + self.constant
+            + self.jacobian
+            + self.noise_penalty.unwrap_or(0.0)
+    }
+
+    /// What the total is, in words.
+    pub fn kind(&self) -> &'static str {
+        match (self.noise_penalty, self.restricted) {
+            (None, false) => "log evidence",
+            (None, true) => "restricted log evidence",
+            (Some(_), false) => "lower bound on the log evidence",
+            (Some(_), true) => "lower bound on the restricted log evidence",
+        }
     }
 }
 
@@ -58,15 +77,18 @@ impl Gp {
     ///
     /// # Errors
     ///
-    /// Those of [`condition`](Self::condition).
+    /// Those of [`condition`](Self::condition), and noise that varies, which has only a bound.
     pub fn evidence_function(&self, x: &DMatrix<f64>, y: &[f64]) -> Result<EvidenceFunction> {
+        if let Noise::Varying(_) = self.noise {
+            return Err(Error::NoExactEvidence);
+        }
         let (model, training) = self.prepare(x, y, 2)?;
         Ok(EvidenceFunction { model, training, workspace: Workspace::default() })
     }
 }
 
 impl EvidenceFunction {
-    /// The free parameters: the kernel's, then the noise variance.
+    /// The free parameters: the kernel's, the warp's, then the noise variance.
     pub fn parameters(&self) -> Vec<Parameter> {
         self.model.parameters()
     }
@@ -83,11 +105,8 @@ impl EvidenceFunction {
     ///
     /// If the coordinates are of the wrong number or overflow, or the covariance cannot be factored.
     pub fn evaluate(&mut self, coordinates: &[f64]) -> Result<(Evidence, Vec<f64>)> {
-        let model = self.model.at(coordinates)?;
-        let solution = Solution::new(&model, &self.training, 0.0, &mut self.workspace)?;
-        Ok((
-            solution.evidence,
-            solution.into_gradient(&model, &self.training, &mut self.workspace)?.values,
-        ))
+        let evaluation =
+            Evaluation::new(self.model.at(coordinates)?, &self.training, 0.0, &mut self.workspace)?;
+        Ok((evaluation.evidence, evaluation.into_gradient(&mut self.workspace)?.values))
     }
 }

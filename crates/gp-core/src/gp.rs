@@ -1,13 +1,13 @@
 //! The description of a model, before it has seen data.
 
-use gp_kernels::{Kernel, Param, Points, Role, auto, fixed};
+use gp_kernels::{BoundKernel, Kernel, Param, Points, Role, auto, fixed, matern52};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::MemoryLimit;
 use crate::model::Model;
-use crate::training::Training;
-use crate::{DEFAULT_MEMORY_LIMIT, Error, Joint, Posterior, Result};
+use crate::training::{Rows, Training};
+use crate::{DEFAULT_MEMORY_LIMIT, Error, Joint, Posterior, Result, Warp};
 
 /// A Gaussian-process prior with its noise: y = mean(x) + f(x) + ε, where f has the kernel as its
 /// covariance.
@@ -19,6 +19,7 @@ pub struct Gp {
     pub(crate) kernel: Kernel,
     pub(crate) noise: Noise,
     pub(crate) mean: Mean,
+    pub(crate) warp: Warp,
     pub(crate) input_names: Vec<String>,
     pub(crate) memory: MemoryLimit,
 }
@@ -41,15 +42,17 @@ pub enum Mean {
     Quadratic,
 }
 
-/// The variance of the error in an observation, in the target's units squared.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// The variance of the error in an observation, in the target's units squared; under a [`Warp`],
+/// in the warped target's.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Noise {
     /// One variance for all rows.
     Variance(Param),
     /// A known variance for each training row; 0 marks an exact one.
     PerRow(Vec<f64>),
+    /// A variance whose log is a second Gaussian process over the inputs, with this kernel.
+    Varying(Kernel),
 }
 
 impl Noise {
@@ -63,11 +66,17 @@ impl Noise {
         Self::Variance(variance.into())
     }
 
+    /// A variance that varies smoothly with the inputs.
+    pub fn varying() -> Self {
+        Self::Varying(matern52(auto()))
+    }
+
     fn check(&self) -> Result<()> {
         match self {
             Self::Variance(param) if *param == fixed(0.0) => Ok(()),
             Self::Variance(param) => Ok(param.check("noise variance", Role::Variance)?),
             Self::PerRow(variances) => check_noise_variances(variances),
+            Self::Varying(kernel) => Ok(kernel.check()?),
         }
     }
 }
@@ -89,13 +98,26 @@ impl Gp {
         kernel.check()?;
         noise.check()?;
         let memory = MemoryLimit(DEFAULT_MEMORY_LIMIT);
-        Ok(Self { kernel, noise, mean: Mean::default(), input_names: Vec::new(), memory })
+        Ok(Self {
+            kernel,
+            noise,
+            mean: Mean::default(),
+            warp: Warp::default(),
+            input_names: Vec::new(),
+            memory,
+        })
     }
 
     /// Sets the mean.
     #[must_use]
     pub fn with_mean(self, mean: Mean) -> Self {
         Self { mean, ..self }
+    }
+
+    /// Models the warped target. It cannot be combined with [`Noise::PerRow`].
+    #[must_use]
+    pub fn with_warp(self, warp: Warp) -> Self {
+        Self { warp, ..self }
     }
 
     /// Names the inputs, for the kernel's `on=[…]` and for reports.
@@ -118,7 +140,12 @@ impl Gp {
     /// rows contradict each other, or the problem is over the memory limit.
     pub fn condition(&self, x: &DMatrix<f64>, y: &[f64]) -> Result<Posterior> {
         let (model, training) = self.prepare(x, y, 1)?;
-        Posterior::new(self, model, training, x.clone(), y.to_vec(), 0.0)
+        match &self.noise {
+            Noise::Varying(kernel) => {
+                crate::fit::condition_with_varying_noise(self, kernel, model, training, x)
+            }
+            _ => Posterior::new(self, model, training, x.clone(), 0.0),
+        }
     }
 
     /// The prior of the function at the rows of `x`, jointly.
@@ -146,7 +173,14 @@ impl Gp {
         self.memory.check(&[(count, count)], || format!("the covariance of {count} points"))?;
         let covariance = self.kernel.bind(&points)?.matrix(&points, &points)?;
         let prior_variance = covariance.diagonal();
-        Ok(Joint { mean: vec![0.0; count], covariance, prior_variance, memory: self.memory })
+        self.warp.check(true)?;
+        Ok(Joint {
+            warp: self.warp.clone(),
+            mean: vec![0.0; count],
+            covariance,
+            prior_variance,
+            memory: self.memory,
+        })
     }
 
     /// Checks and pools the data, and binds the kernel, for work that needs `matrices` of n × n.
@@ -156,14 +190,45 @@ impl Gp {
         y: &[f64],
         matrices: usize,
     ) -> Result<(Model, Training)> {
-        let points = self.points(x)?;
-        let used = self.kernel.bind(&points)?;
-        let training = Training::new(self, x, y, used.used_inputs(), matrices)?;
-        let kernel = self.kernel.bind_to_targets(&points, training.variance)?;
-        Ok((Model::new(kernel, &self.noise, training.variance), training))
+        self.warp.check(false)?;
+        let weights = match &self.noise {
+            Noise::PerRow(_) if !self.warp.is_identity() => return Err(Error::KnownNoiseWithWarp),
+            Noise::PerRow(variances) => variances.clone(),
+            noise => vec![if *noise == Noise::variance(fixed(0.0)) { 0.0 } else { 1.0 }; y.len()],
+        };
+        self.prepare_weighted(x, y, weights, matrices)
     }
 
-    fn points(&self, x: &DMatrix<f64>) -> Result<Points> {
+    /// [`prepare`](Self::prepare), with each row's noise variance in proportion to its weight.
+    pub(crate) fn prepare_weighted(
+        &self,
+        x: &DMatrix<f64>,
+        y: &[f64],
+        weights: Vec<f64>,
+        matrices: usize,
+    ) -> Result<(Model, Training)> {
+        let points = self.points(x)?;
+        let rows =
+            Rows::new(x, y, weights, &self.used_inputs(&self.kernel.bind(&points)?, x.ncols()))?;
+        rows.check_memory(
+            self.memory,
+            if matches!(self.noise, Noise::Varying(_)) { matrices + 1 } else { matrices },
+        )?;
+        let warp = self.warp.bind(y)?;
+        let training = Training::new(x, rows, self.mean, &warp)?;
+        let variance = training.spread().variance;
+        let kernel = self.kernel.bind_to_targets(&points, variance)?;
+        Ok((Model::new(kernel, warp, &self.noise, variance), training))
+    }
+
+    /// The inputs that the model reads. Only they tell rows apart.
+    pub(crate) fn used_inputs(&self, kernel: &BoundKernel, inputs: usize) -> Vec<usize> {
+        let reads_all =
+            self.mean.coefficient_count(inputs) > 1 || matches!(self.noise, Noise::Varying(_));
+        if reads_all { (0..inputs).collect() } else { kernel.used_inputs().to_vec() }
+    }
+
+    pub(crate) fn points(&self, x: &DMatrix<f64>) -> Result<Points> {
         let points = Points::new(x)?;
         Ok(if self.input_names.is_empty() { points } else { points.named(&self.input_names)? })
     }

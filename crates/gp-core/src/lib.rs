@@ -1,18 +1,33 @@
 #![doc = include_str!("../README.md")]
 
 mod basis;
+mod components;
+mod design;
 mod error;
+mod evaluation;
 mod evidence;
 mod fit;
+mod folds;
 mod gp;
+mod marginals;
 mod memory;
 mod model;
+mod normal;
 mod posterior;
+mod predict;
 mod prediction;
+mod rolling;
 mod saved;
+mod slopes;
 mod solution;
+mod targets;
 mod training;
+mod update;
+mod validation;
+mod warp;
 
+pub use components::{Coefficient, Component};
+pub use design::{Criterion, Suggestion};
 pub use error::{Error, Result};
 pub use evidence::{Evidence, EvidenceFunction};
 pub use fit::{FitOptions, FitReport, Note, Progress, Stop};
@@ -21,8 +36,13 @@ pub use gp_kernels as kernels;
 pub use gp_linalg::backend;
 pub use gp_scoring as scoring;
 pub use gp_simd::threads::with_count as with_threads;
+pub use marginals::Marginals;
 pub use memory::DEFAULT_MEMORY_LIMIT;
 pub use nalgebra;
 pub use posterior::Posterior;
 pub use prediction::{Joint, Latent, Observed};
+pub use rolling::Rolling;
 pub use saved::{FORMAT_VERSION, SavedModel};
+pub use slopes::Slopes;
+pub use validation::{Stretch, UnevenSpread, Validation};
+pub use warp::Warp;

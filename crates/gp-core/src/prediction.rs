@@ -1,17 +1,21 @@
 //! What predictions return. The function and a new observation of it have different types.
 
+use std::ops::Deref;
+
 use gp_linalg::{Cholesky, product, smallest_jitter};
-use gp_scoring::{Forecast, Normal};
+use gp_scoring::{Forecast, LogNormal, Normal};
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use crate::Result;
-use crate::error::check_shape;
+use crate::error::{check_finite, check_shape};
 use crate::gp::check_noise_variances;
+use crate::marginals::{Moments, standard_score};
 use crate::memory::MemoryLimit;
+use crate::{Error, Marginals, Result, Warp, normal};
 
-/// The posterior of the function at each point, without noise.
+/// The posterior of the function at each point, without noise. Under a warp, the function is the
+/// median of an observation.
 ///
 /// Its bands are too narrow for measurements, so it is not a [`Forecast`]:
 ///
@@ -21,81 +25,61 @@ use crate::memory::MemoryLimit;
 /// }
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-pub struct Latent {
-    pub(crate) mean: Vec<f64>,
-    pub(crate) std_dev: Vec<f64>,
-}
+pub struct Latent(pub(crate) Marginals);
 
 /// The forecast of a new observation at each point: the function plus noise.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Observed(Latent);
+pub struct Observed(pub(crate) Marginals);
+
+impl Deref for Latent {
+    type Target = Marginals;
+
+    fn deref(&self) -> &Marginals {
+        &self.0
+    }
+}
+
+impl Deref for Observed {
+    type Target = Marginals;
+
+    fn deref(&self) -> &Marginals {
+        &self.0
+    }
+}
 
 impl Latent {
-    /// The means.
-    pub fn mean(&self) -> &[f64] {
-        &self.mean
-    }
-
-    /// The standard deviations.
-    pub fn std_dev(&self) -> &[f64] {
-        &self.std_dev
-    }
-
-    /// The lower and upper ends of the central intervals that hold `level` of the probability.
-    ///
-    /// # Errors
-    ///
-    /// If the level is outside (0, 1).
-    pub fn interval(&self, level: f64) -> Result<(Vec<f64>, Vec<f64>)> {
-        if !(level > 0.0 && level < 1.0) {
-            return Err(crate::Error::Level { level });
-        }
-        let z = -standard_quantile(0.5 - 0.5 * level);
-        Ok(self
-            .mean
-            .iter()
-            .zip(&self.std_dev)
-            .map(|(mean, sd)| (mean - z * sd, mean + z * sd))
-            .unzip())
-    }
-
     /// The forecast of observations that have these noise variances, one for each point.
     ///
     /// # Errors
     ///
-    /// If their number is wrong, or one is negative or not finite.
+    /// If their number is wrong, one is negative or not finite, or there is a warp.
     pub fn with_noise_variances(mut self, variances: &[f64]) -> Result<Observed> {
-        check_shape("the number of noise variances", self.mean.len(), variances.len())?;
+        check_shape("the number of noise variances", self.mean().len(), variances.len())?;
         check_noise_variances(variances)?;
-        for (sd, variance) in self.std_dev.iter_mut().zip(variances) {
-            *sd = (*sd * *sd + variance).sqrt();
+        if !self.warp.is_identity() {
+            return Err(Error::KnownNoiseWithWarp);
         }
-        Ok(Observed(self))
+        self.0.warped.add_variances(variances.iter().copied());
+        Ok(Observed(self.0))
     }
-}
-
-fn standard_quantile(level: f64) -> f64 {
-    Normal::from_std_dev(&[0.0], &[1.0]).map_or(f64::NAN, |normal| normal.quantile(0, level))
 }
 
 impl Observed {
-    /// The means.
-    pub fn mean(&self) -> &[f64] {
-        self.0.mean()
-    }
-
-    /// The standard deviations, noise included.
-    pub fn std_dev(&self) -> &[f64] {
-        self.0.std_dev()
-    }
-
-    /// The lower and upper ends of the central intervals that hold `level` of the probability.
+    /// Forecasts that are normal under `warp`, such as stored ones.
     ///
     /// # Errors
     ///
-    /// If the level is outside (0, 1).
-    pub fn interval(&self, level: f64) -> Result<(Vec<f64>, Vec<f64>)> {
-        self.0.interval(level)
+    /// If the lengths differ, a number is not finite, an sd is negative, or the warp lacks a number.
+    pub fn from_warped(mean: Vec<f64>, std_dev: Vec<f64>, warp: Warp) -> Result<Self> {
+        warp.check(true)?;
+        if !mean.is_empty() {
+            Normal::from_std_dev(&mean, &std_dev)?;
+        }
+        Marginals::new(Moments { mean, std_dev }, warp).map(Self)
+    }
+
+    fn standard_score(&self, case: usize, z: f64) -> f64 {
+        standard_score(z, self.warped.mean[case], self.warped.std_dev[case])
     }
 }
 
@@ -104,19 +88,59 @@ impl Forecast for Observed {
         self.mean().len()
     }
 
-    fn cdf(&self, case: usize, x: f64) -> f64 {
-        let normal = Normal::from_std_dev(&self.mean()[case..=case], &self.std_dev()[case..=case]);
-        normal.map_or(f64::NAN, |normal| normal.cdf(0, x))
+    fn as_normal(&self) -> gp_scoring::Result<Option<Normal<'_>>> {
+        self.warp
+            .is_identity()
+            .then(|| Normal::from_std_dev(self.mean(), self.std_dev()))
+            .transpose()
     }
 
-    fn as_normal(&self) -> gp_scoring::Result<Option<Normal<'_>>> {
-        Normal::from_std_dev(self.mean(), self.std_dev()).map(Some)
+    fn cdf(&self, case: usize, x: f64) -> f64 {
+        normal::cdf(self.standard_score(case, self.warp.edge(x)))
+    }
+
+    fn mass(&self, case: usize, x: f64) -> f64 {
+        let at_floor = self.warp.forward(x).0 == f64::NEG_INFINITY;
+        let certain = self.std_dev()[case] == 0.0 && x == self.mean()[case];
+        if at_floor || certain { self.cdf(case, x) } else { 0.0 }
+    }
+
+    fn quantile(&self, case: usize, level: f64) -> f64 {
+        self.warp
+            .inverse(self.warped.mean[case] + normal::quantile(level) * self.warped.std_dev[case])
+    }
+
+    fn log_density(&self, case: usize, x: f64) -> Option<f64> {
+        let ((z, log_slope), sd) = (self.warp.forward(x), self.warped.std_dev[case]);
+        (sd > 0.0).then(|| normal::log_density(self.standard_score(case, z)) + log_slope - sd.ln())
+    }
+
+    fn mean_and_std_dev(&self, case: usize) -> (f64, f64) {
+        (self.mean()[case], self.std_dev()[case])
+    }
+
+    fn fill_crps(&self, first: usize, y: &[f64], out: &mut [f64]) {
+        let closed_form = self.warp.as_logarithm().and_then(|(a, b)| {
+            let logs = self
+                .warped
+                .pairs()
+                .skip(first)
+                .take(y.len())
+                .map(|(mean, sd)| (a + b * mean, b * sd));
+            let (mean, sd): (Vec<f64>, Vec<f64>) = logs.unzip();
+            LogNormal::from_log_std_dev(&mean, &sd).ok().map(|law| law.fill_crps(0, y, out))
+        });
+        closed_form.unwrap_or_else(|| {
+            self.fill_threshold_crps(first, y, f64::NEG_INFINITY..=f64::INFINITY, out)
+        });
     }
 }
 
-/// The law of the function at several points together, without noise.
+/// The law of the function at several points together, without noise. Under a warp, the mean
+/// and the covariance are of the warped function, and the draws are in the data's units.
 #[derive(Clone, Debug)]
 pub struct Joint {
+    pub(crate) warp: Warp,
     pub(crate) mean: Vec<f64>,
     pub(crate) covariance: DMatrix<f64>,
     /// The size of what was subtracted to give the covariance, which sets its rounding error.
@@ -161,8 +185,10 @@ impl Joint {
         let standard = DMatrix::from_fn(n, draws, |_, _| rng.sample(StandardNormal));
         let mut values = product(&factor.into_lower(), &standard)?;
         for mut draw in values.column_iter_mut() {
-            draw.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value += mean);
+            draw.iter_mut()
+                .zip(&self.mean)
+                .for_each(|(value, mean)| *value = self.warp.inverse(*value + mean));
         }
-        Ok(values)
+        check_finite("a draw", &values).map(|()| values)
     }
 }

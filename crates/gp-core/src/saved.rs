@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::io::{BufReader, BufWriter, Read, Write};
 
-use gp_kernels::{KernelSpec, Registry};
+use gp_kernels::{KernelSpec, Param, Registry, fixed};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::error::check_shape;
-use crate::{DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, Noise, Posterior, Result};
+use crate::gp::check_noise_variances;
+use crate::{DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, Noise, Posterior, Result, Warp};
 
 /// The version of the model file that this build writes. It reads this and every earlier one.
 pub const FORMAT_VERSION: u64 = 1;
@@ -24,16 +25,25 @@ const FORMAT: &str = "gpreg-model";
 pub struct SavedModel {
     format: String,
     version: u64,
-    /// Text that travels with the model and has no effect on it, such as the target's name.
-    pub labels: BTreeMap<String, String>,
+    /// Whatever travels with the model and has no effect on it, under a key for each program.
+    pub extra: BTreeMap<String, serde_json::Value>,
     kernel: KernelSpec,
     mean: Mean,
-    noise: Noise,
+    warp: Warp,
+    noise: SavedNoise,
     jitter: f64,
     input_names: Vec<String>,
     /// One list for each input.
     x: Vec<Vec<f64>>,
     y: Vec<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum SavedNoise {
+    Variance(Param),
+    PerRow(Vec<f64>),
+    Varying { variances: Vec<f64>, penalty: f64, log_variance: Box<SavedModel> },
 }
 
 /// What every version of the file starts with.
@@ -81,40 +91,78 @@ impl SavedModel {
     ///
     /// If it names a kernel that `registry` lacks, and those of [`Gp::condition`].
     pub fn open(self, registry: &Registry, memory_limit: u64) -> Result<Posterior> {
-        let gp = Gp::new(registry.build(self.kernel)?, self.noise)?;
-        let gp = gp
-            .with_mean(self.mean)
-            .with_input_names(self.input_names)
-            .with_memory_limit(memory_limit);
         for input in &self.x {
             check_shape("the length of each saved input", self.y.len(), input.len())?;
         }
         let x = DMatrix::from_vec(self.y.len(), self.x.len(), self.x.concat());
+        self.warp.check(true)?;
+        let prior = |noise| -> Result<Gp> {
+            let gp = Gp::new(registry.build(self.kernel)?, noise)?
+                .with_mean(self.mean)
+                .with_warp(self.warp);
+            Ok(gp.with_input_names(self.input_names).with_memory_limit(memory_limit))
+        };
+        let noise = match self.noise {
+            SavedNoise::Variance(param) => Noise::Variance(param),
+            SavedNoise::PerRow(variances) => Noise::PerRow(variances),
+            SavedNoise::Varying { variances, penalty, log_variance } => {
+                if !matches!(log_variance.noise, SavedNoise::PerRow(_))
+                    || log_variance.x.len() != x.ncols()
+                {
+                    return Err(Error::NotAModel {
+                        problem: "its model of the noise does not match it".into(),
+                    });
+                }
+                check_noise_variances(&variances)?;
+                let log_variance = log_variance.open(registry, memory_limit)?;
+                let gp = prior(Noise::Varying(log_variance.kernel().clone()))?;
+                let (mut model, training) = gp.prepare_weighted(&x, &self.y, variances, 1)?;
+                (model.noise.written, model.noise.value) = (fixed(1.0), 1.0);
+                return Ok(Posterior::new(&gp, model, training, x, self.jitter)?
+                    .with_varying_noise(log_variance, penalty));
+            }
+        };
+        let gp = prior(noise)?;
         let (model, training) = gp.prepare(&x, &self.y, 1)?;
-        Posterior::new(&gp, model, training, x, self.y, self.jitter)
+        Posterior::new(&gp, model, training, x, self.jitter)
     }
 }
 
 impl From<&Posterior> for SavedModel {
     fn from(posterior: &Posterior) -> Self {
-        let Gp { kernel, noise, mean, input_names, .. } = &posterior.gp;
+        let Gp { kernel, noise, mean, warp, input_names, .. } = &posterior.gp;
+        let variances = || posterior.training.rows.weights.clone();
+        let noise = match (noise, posterior.varying.as_deref()) {
+            (Noise::Variance(param), _) => SavedNoise::Variance(*param),
+            (_, None) => SavedNoise::PerRow(variances()),
+            (_, Some(varying)) => {
+                let log_variance = Box::new((&varying.log_variance).into());
+                SavedNoise::Varying {
+                    variances: variances(),
+                    penalty: varying.penalty,
+                    log_variance,
+                }
+            }
+        };
         Self {
             format: FORMAT.into(),
             version: FORMAT_VERSION,
-            labels: BTreeMap::new(),
+            extra: BTreeMap::new(),
             kernel: kernel.into(),
             mean: *mean,
-            noise: noise.clone(),
+            warp: warp.clone(),
+            noise,
             jitter: posterior.jitter(),
             input_names: input_names.clone(),
             x: posterior.x.column_iter().map(|input| input.iter().copied().collect()).collect(),
-            y: posterior.y.clone(),
+            y: posterior.training.rows.y.clone(),
         }
     }
 }
 
 impl Posterior {
-    /// Writes the model, with its training data. Loaded by the same build, it predicts identically.
+    /// Writes the model, with its training data. Loaded by the same build, it predicts identically;
+    /// after an [`update`](Self::update), to rounding.
     ///
     /// # Errors
     ///

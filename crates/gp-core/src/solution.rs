@@ -5,51 +5,58 @@
 
 use std::f64::consts::TAU;
 
-use gp_linalg::{Cholesky, add_symmetric_product, product};
+use gp_linalg::{Cholesky, product};
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::check_finite;
 use crate::model::Model;
+use crate::targets::Targets;
 use crate::training::Training;
 use crate::{Evidence, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Solution {
     pub factor: Cholesky,
-    /// [z Q], where z = L⁻¹ (y − Hβ) is the whitened residual.
-    pub whitened: DMatrix<f64>,
+    pub trend: Trend,
     /// [α U] = L⁻ᵀ [z Q], so that α = P y and P = K⁻¹ − U Uᵀ.
     pub weights: DMatrix<f64>,
+}
+
+/// The mean's generalised least-squares fit, and the evidence.
+#[derive(Clone, Debug)]
+pub(crate) struct Trend {
+    /// [z Q], where z = L⁻¹ (y − Hβ) is the whitened residual.
+    pub whitened: DMatrix<f64>,
     pub r_inverse: DMatrix<f64>,
     /// β, the posterior mean of the basis's coefficients.
     pub coefficients: DVector<f64>,
     pub evidence: Evidence,
-    /// The replicates' scatter, in units of their noise variance.
-    scatter: f64,
 }
 
 /// The two n × n matrices of an evaluation, kept to save their allocation.
 #[derive(Debug, Default)]
 pub(crate) struct Workspace {
     pub matrix: DMatrix<f64>,
-    scratch: DMatrix<f64>,
+    pub scratch: DMatrix<f64>,
 }
 
-/// The log evidence's derivatives in the free parameters' coordinates.
-pub(crate) struct Gradient {
-    pub values: Vec<f64>,
-    /// About how far rounding in K moves the log evidence.
-    pub rounding: f64,
+/// [y H].
+pub(crate) fn right_hand_sides(training: &Training, targets: &Targets) -> DMatrix<f64> {
+    let mut sides = training.design.clone().insert_column(0, 0.0);
+    sides.set_column(0, &targets.values.column(0));
+    sides
 }
 
 impl Solution {
+    /// `targets` are the training rows' under the model's warp.
     pub fn new(
         model: &Model,
         training: &Training,
+        targets: &Targets,
         least_jitter: f64,
         workspace: &mut Workspace,
     ) -> Result<Self> {
-        let (n, terms, noise) = (training.len(), training.design.ncols(), model.noise.value);
+        let (n, terms) = training.design.shape();
         if workspace.matrix.nrows() != n {
             *workspace = Workspace::default();
             workspace.matrix = DMatrix::zeros(n, n);
@@ -59,17 +66,44 @@ impl Solution {
             least_jitter,
             |k| -> Result<()> {
                 model.kernel.fill_lower(&training.points, k)?;
-                for (row, pool) in training.pools.iter().enumerate() {
-                    k[(row, row)] += noise * pool.noise_weight;
+                for (row, pool) in targets.pools.iter().enumerate() {
+                    k[(row, row)] += model.noise.value * pool.noise_weight;
                 }
                 Ok(())
             },
         )?;
-
-        let mut weights = training.design.clone().insert_column(0, 0.0);
-        weights.iter_mut().zip(&training.pools).for_each(|(y, pool)| *y = pool.target);
+        let mut weights = right_hand_sides(training, targets);
         let mut whitened = weights.clone();
         factor.whiten_columns(&mut whitened)?;
+        let trend = Trend::new(model, training, targets, &factor, whitened)?;
+        weights.column_mut(0).gemv(-1.0, &training.design, &trend.coefficients, 1.0);
+        weights.columns_mut(1, terms).copy_from(&product(&training.design, &trend.r_inverse)?);
+        factor.solve(&mut weights)?;
+        Ok(Self { factor, trend, weights })
+    }
+
+    pub fn alpha(&self) -> &[f64] {
+        &self.weights.as_slice()[..self.weights.nrows()]
+    }
+
+    /// Pᵢᵢ, given L⁻¹.
+    pub fn precision(&self, inverse_factor: &DMatrix<f64>, i: usize) -> f64 {
+        let (n, terms) = (inverse_factor.nrows(), self.weights.ncols() - 1);
+        inverse_factor.view_range(i..n, i).norm_squared()
+            - self.weights.view((i, 1), (1, terms)).norm_squared()
+    }
+}
+
+impl Trend {
+    /// `whitened` is L⁻¹ [y H].
+    pub fn new(
+        model: &Model,
+        training: &Training,
+        targets: &Targets,
+        factor: &Cholesky,
+        mut whitened: DMatrix<f64>,
+    ) -> Result<Self> {
+        let (terms, noise) = (training.design.ncols(), model.noise.value);
         let (mut r_inverse, mut coefficients) =
             (DMatrix::identity(terms, terms), DVector::zeros(terms));
         let mut log_determinant = factor.log_determinant();
@@ -82,88 +116,21 @@ impl Solution {
             coefficients = &r_inverse * &projection;
             whitened.column_mut(0).gemv(-1.0, &q, &projection, 1.0);
             whitened.columns_mut(1, terms).copy_from(&q);
-            weights.column_mut(0).gemv(-1.0, &training.design, &coefficients, 1.0);
-            weights.columns_mut(1, terms).copy_from(&product(&training.design, &r_inverse)?);
         }
-        factor.solve(&mut weights)?;
-
-        let (replicates, mut scatter) = (training.scatter(), 0.0);
-        if replicates.degrees > 0.0 {
-            scatter = replicates.squares / noise;
-            log_determinant += replicates.degrees * noise.ln() + replicates.log_weights;
+        let mut squares = whitened.column(0).norm_squared();
+        if targets.degrees > 0.0 {
+            squares += targets.scatter[0] / noise;
+            log_determinant += targets.degrees * noise.ln() + targets.log_weights;
         }
-        let squares = whitened.column(0).norm_squared() + scatter;
         check_finite("the evidence", [&squares, &log_determinant])?;
         let evidence = Evidence {
             data_fit: -0.5 * squares,
             complexity: -0.5 * log_determinant,
             constant: -0.5 * training.degrees_of_freedom() * TAU.ln(),
+            jacobian: targets.log_jacobian,
+            noise_penalty: None,
             restricted: terms > 0,
         };
-        Ok(Self { factor, whitened, weights, r_inverse, coefficients, evidence, scatter })
-    }
-
-    /// Gives it the evidence and the derivatives of the model whose K is c times as large. That is
-    /// the same as targets 1/√c times as large, so the factor stays. It can no longer predict.
-    pub fn rescale(&mut self, c: f64, training: &Training) {
-        self.weights.column_mut(0).unscale_mut(c.sqrt());
-        self.scatter /= c;
-        self.evidence.data_fit /= c;
-        self.evidence.complexity -= 0.5 * training.degrees_of_freedom() * c.ln();
-    }
-
-    pub fn alpha(&self) -> &[f64] {
-        &self.weights.as_slice()[..self.weights.nrows()]
-    }
-
-    /// The average information ½ (Kᵢα)ᵀ P (Kⱼα), with Kᵢ = ∂K/∂θᵢ. It is close to the negative
-    /// Hessian of the log evidence, never indefinite, and costs O(pn²).
-    pub fn information(&self, model: &Model, training: &Training) -> Result<DMatrix<f64>> {
-        let mut b = model.kernel.derivative_products(&training.points, self.alpha())?;
-        let (last, noise) = (b.ncols(), model.noise.value);
-        if model.noise.is_free() {
-            b = b.insert_column(last, 0.0);
-            for (row, (pool, alpha)) in training.pools.iter().zip(self.alpha()).enumerate() {
-                b[(row, last)] = noise * pool.noise_weight * alpha;
-            }
-        }
-        self.factor.whiten_columns(&mut b)?;
-        let q = self.whitened.columns(1, self.coefficients.len());
-        b -= q * q.tr_mul(&b);
-        let mut information = 0.5 * product(&b.transpose(), &b)?;
-        if model.noise.is_free() {
-            information[(last, last)] += 0.5 * self.scatter;
-        }
-        check_finite("the evidence's curvature", &information)?;
-        Ok(information)
-    }
-
-    /// ∂ log evidence / ∂θᵢ = −½ Σ W ∘ Kᵢ, with W = P − α αᵀ.
-    pub fn into_gradient(
-        self,
-        model: &Model,
-        training: &Training,
-        workspace: &mut Workspace,
-    ) -> Result<Gradient> {
-        let inflation = 1.0 + self.factor.jitter();
-        workspace.matrix = self.factor.into_inverse(&mut workspace.scratch);
-        let w = &mut workspace.matrix;
-        add_symmetric_product(w, -1.0, &self.weights)?;
-        let diagonal = w.diagonal() * inflation;
-        w.set_diagonal(&diagonal);
-
-        let mut values: Vec<f64> =
-            model.kernel.contract(&training.points, w)?.iter().map(|sum| -0.5 * sum).collect();
-        if model.noise.is_free() {
-            let trace: f64 =
-                diagonal.iter().zip(&training.pools).map(|(w, pool)| w * pool.noise_weight).sum();
-            values.push(
-                -0.5 * (model.noise.value * trace + training.scatter().degrees - self.scatter),
-            );
-        }
-        check_finite("the evidence's gradient", &values)?;
-        let rounding =
-            f64::EPSILON * diagonal.component_mul(&model.kernel.diagonal(&training.points)?).norm();
-        Ok(Gradient { values, rounding })
+        Ok(Self { whitened, r_inverse, coefficients, evidence })
     }
 }

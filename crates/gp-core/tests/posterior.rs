@@ -122,17 +122,7 @@ fn the_gradient_matches_finite_differences() {
         for kernel in
             ["matern32", "matern52(azimuth=20) + periodic(on=0) * rational_quadratic + dot_product"]
         {
-            let mut function =
-                gp(kernel, Noise::variance(0.1)).with_mean(mean).evidence_function(&x, &y).unwrap();
-            let (_, gradient) = function.evaluate(&function.start()).unwrap();
-            for (place, slope) in gradient.into_iter().enumerate() {
-                let [below, above] = [-1e-6, 1e-6].map(|step| {
-                    let mut point = function.start();
-                    point[place] += step;
-                    function.evaluate(&point).unwrap().0.total()
-                });
-                assert_close(&[slope], &[(above - below) / 2e-6], 1e-5 * slope.abs().max(1.0));
-            }
+            common::assert_gradient(&gp(kernel, Noise::variance(0.1)).with_mean(mean), &x, &y);
         }
     }
 }

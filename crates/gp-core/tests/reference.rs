@@ -87,6 +87,25 @@ fn check(mut case: Value) {
         );
     }
 
+    if case.get("loo_mean").is_some() {
+        let forecast = posterior.leave_one_out().unwrap().forecast;
+        field("loo_mean", forecast.mean());
+        field("loo_sd_observed", forecast.std_dev());
+    }
+    if case.get("component_means").is_some() {
+        let components = posterior.components(&queries).unwrap();
+        field(
+            "component_means",
+            &components.into_iter().flat_map(|part| part.mean).collect::<Vec<_>>(),
+        );
+    }
+    if mean != Mean::Zero {
+        field(
+            "coefficients",
+            &posterior.coefficients().iter().map(|term| term.mean).collect::<Vec<_>>(),
+        );
+    }
+
     let mut function = gp.evidence_function(&x, &y).unwrap();
     let (_, gradient) = function.evaluate(&function.start()).unwrap();
     assert_eq!(keys.len(), case["gradient"].as_object().unwrap().len());

@@ -107,6 +107,14 @@ impl Descent {
         self.update_model(objective);
     }
 
+    /// Steps until one is accepted, unless a gain of `tolerance` is out of reach.
+    pub fn advance(&mut self, objective: &Objective<'_>, tolerance: f64) {
+        let accepted = self.costs.len();
+        while self.costs.len() == accepted && self.stop(tolerance).is_none() {
+            self.step(objective);
+        }
+    }
+
     /// The quadratic model starts from the average information. Toward a plateau, such as a length
     /// scale that grows without end, that vanishes faster than the true curvature, which stays near
     /// the gradient's size; so a share of that is added. What comes from a misfit of the model is
@@ -139,7 +147,7 @@ impl Descent {
 /// derivatives at the same point, so the factorisation is kept in between.
 struct Trial<'a> {
     objective: &'a Objective<'a>,
-    value: RefCell<Option<Value>>,
+    value: RefCell<Option<Value<'a>>>,
     accepted: RefCell<Option<Local>>,
 }
 

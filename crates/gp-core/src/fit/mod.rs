@@ -8,18 +8,19 @@ mod sample;
 mod search;
 mod space;
 mod step;
+mod varying;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use gp_kernels::Param;
 use gp_linalg::smallest_jitter;
 use nalgebra::DMatrix;
 
-use crate::{Gp, Posterior, Result};
+use crate::{Gp, Noise, Posterior, Result};
 pub use report::{FitReport, Note, Progress, Stop};
 use search::Search;
 use space::Space;
+pub(crate) use varying::condition as condition_with_varying_noise;
 
 /// How hard a fit searches.
 ///
@@ -78,28 +79,44 @@ impl Gp {
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<(Posterior, FitReport)> {
         let began = Instant::now();
-        let (mut model, training) = self.prepare(x, y, 2)?;
+        let (mut model, mut training) = self.prepare(x, y, 2)?;
         let (mut stop, mut starts, mut evaluations, mut notes) =
             (Stop::Converged, 0, 0, Vec::new());
+        let share = if let Noise::Varying(_) = self.noise { 0.3 } else { 1.0 };
         let free = model.coordinates().len();
-        if free > 0 && training.rows() > training.design.ncols().max(1) {
+        if free > 0 && y.len() > training.design.ncols().max(1) {
             let space = Space::new(&model, &training);
+            let mut progress = |state: &Progress| {
+                progress(&Progress { fraction: share * state.fraction, ..*state })
+            };
             let found = Search::new(&model, &training, &space, options, &mut progress).run()?;
             (stop, starts, evaluations) = (found.stop, found.starts, found.evaluations);
             model = model.at(&found.point)?;
+            training.retarget(&model.warp)?;
             if model.noise.is_free() {
                 // The search kept the least jitter on the diagonal. It belongs to the noise.
                 let floor = smallest_jitter(training.len())
                     * model.kernel.diagonal(&training.points)?.mean();
-                model.noise.value =
-                    Param::within_bounds(&model.noise.written, model.noise.value + floor);
+                model.noise.value = model.noise.written.within_bounds(model.noise.value + floor);
             }
             notes = space.notes(&found.point, &model);
         }
-        let posterior = Posterior::new(self, model, training, x.clone(), y.to_vec(), 0.0)?;
-        let (evidence, training) = (posterior.evidence(), &posterior.training);
-        let comparable = posterior.model.noise.is_free() && !training.is_flat && starts > 0;
-        if comparable && evidence.total() - training.noise_only_evidence() < (free - 1) as f64 {
+        let posterior = if let Noise::Varying(kernel) = &self.noise {
+            let mut rounds = varying::Rounds::new(self, kernel, model, training, starts > 0)?;
+            let so_far = Progress { fraction: share, evaluations, best: None };
+            stop =
+                if stop == Stop::Cancelled { stop } else { rounds.run(so_far, &mut progress)? };
+            (evaluations, notes) = (evaluations + rounds.evaluations, rounds.notes()?);
+            rounds.into_posterior(x)?
+        } else {
+            Posterior::new(self, model, training, x.clone(), 0.0)?
+        };
+        let (evidence, spread) = (posterior.evidence(), posterior.training.spread());
+        let comparable = posterior.model.noise.is_free() && !spread.is_flat && starts > 0;
+        if comparable
+            && evidence.total() - spread.noise_only_evidence
+                < posterior.model.kernel.coordinates().len() as f64
+        {
             notes.insert(0, Note::AllNoise);
         }
         notes.splice(0..0, posterior.notes());
@@ -110,15 +127,23 @@ impl Gp {
 }
 
 impl Posterior {
+    /// Fits again from the present parameters, as after an [`update`](Self::update). With
+    /// `restarts(0)` that takes only a few steps.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Gp::fit`].
+    pub fn refit(&self, options: &FitOptions) -> Result<(Self, FitReport)> {
+        let (x, y) = self.data();
+        self.prior().fit(x, y, options)
+    }
+
     /// What the data or the factorisation forced on this model.
     pub fn notes(&self) -> Vec<Note> {
-        let name = |&input: &usize| {
-            self.input_names().get(input).cloned().unwrap_or_else(|| format!("x{input}"))
-        };
-        let term = |inputs: &Vec<usize>| inputs.iter().map(name).collect::<Vec<_>>().join("·");
-        let dropped: Vec<String> = self.training.basis.dropped.iter().map(term).collect();
+        let dropped: Vec<String> =
+            self.training.basis.dropped.iter().map(|term| self.term_name(term)).collect();
         [
-            self.training.is_flat.then_some(Note::NoVariation),
+            self.training.spread().is_flat.then_some(Note::NoVariation),
             (!dropped.is_empty()).then_some(Note::DroppedTerms(dropped)),
             (self.jitter() > 0.0).then_some(Note::Jitter(self.jitter())),
         ]

@@ -8,8 +8,9 @@ use nalgebra::{DMatrix, DVector};
 
 use super::space::Space;
 use crate::Result;
+use crate::evaluation::Evaluation;
 use crate::model::Model;
-use crate::solution::{Solution, Workspace};
+use crate::solution::Workspace;
 use crate::training::Training;
 
 pub(super) struct Objective<'a> {
@@ -22,11 +23,10 @@ pub(super) struct Objective<'a> {
 }
 
 /// The cost at a point, with the factorisation that its derivatives will need.
-pub(super) struct Value {
+pub(super) struct Value<'a> {
     pub cost: f64,
     point: Vec<f64>,
-    model: Model,
-    solution: Solution,
+    evaluation: Evaluation<'a>,
     workspace: Workspace,
 }
 
@@ -37,6 +37,8 @@ pub(super) struct Local {
     pub cost: f64,
     pub gradient: DVector<f64>,
     pub information: DMatrix<f64>,
+    /// The log evidence's derivative in the log noise variance at each distinct input.
+    pub noise_slopes: Vec<f64>,
     /// About how far rounding moves the cost.
     pub rounding: f64,
 }
@@ -60,38 +62,43 @@ impl<'a> Objective<'a> {
     /// factorisation: c K turns yᵀPy = q into q/c and adds ν log c to log det K, so c = q/ν.
     ///
     /// The least jitter is always on, so that the cost is smooth where K turns singular.
-    pub fn value(&self, point: &[f64]) -> Result<Value> {
+    pub fn value(&self, point: &[f64]) -> Result<Value<'a>> {
         self.evaluations.fetch_add(1, Ordering::Relaxed);
         let mut workspace =
             self.workspaces.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         let (model, jitter) = (self.model.at(point)?, smallest_jitter(self.training.len()));
-        let mut solution = Solution::new(&model, self.training, jitter, &mut workspace)?;
-        let best_size = -2.0 * solution.evidence.data_fit / self.training.degrees_of_freedom();
+        let mut evaluation = Evaluation::new(model, self.training, jitter, &mut workspace)?;
+        let best_size = -2.0 * evaluation.evidence.data_fit / self.training.degrees_of_freedom();
         let (point, shift) = self.space.scaled(point, best_size.ln());
-        solution.rescale(shift.exp(), self.training);
+        evaluation.rescale(shift.exp());
         let prior: f64 = self.space.log_priors(&point).map(|(_, [density, ..])| density).sum();
-        Ok(Value { cost: -solution.evidence.total() - prior, point, model, solution, workspace })
+        Ok(Value { cost: -evaluation.evidence.total() - prior, point, evaluation, workspace })
     }
 
-    pub fn differentiate(&self, value: Value) -> Result<Local> {
-        let Value { cost, point, model, solution, mut workspace } = value;
-        let mut information = solution.information(&model, self.training)?;
-        let slope = solution.into_gradient(&model, self.training, &mut workspace)?;
+    pub fn differentiate(&self, value: Value<'_>) -> Result<Local> {
+        let Value { cost, point, evaluation, mut workspace } = value;
+        let mut information = evaluation.information()?;
+        let slope = evaluation.into_gradient(&mut workspace)?;
         self.keep(workspace);
         let mut gradient = -DVector::from(slope.values);
         for (place, [_, first, second]) in self.space.log_priors(&point) {
             gradient[place] -= first;
             information[(place, place)] -= second;
         }
-        Ok(Local { point, cost, gradient, information, rounding: slope.rounding })
+        Ok(Local {
+            point,
+            cost,
+            gradient,
+            information,
+            noise_slopes: slope.noise_slopes,
+            rounding: slope.rounding,
+        })
     }
 
-    /// Gives back the memory of a value whose derivatives are not wanted, and returns the rest.
-    pub fn discard(&self, value: Value) -> (Vec<f64>, f64) {
-        let Value { cost, point, solution, mut workspace, .. } = value;
-        workspace.matrix = solution.factor.into_storage();
+    /// Gives back the memory of a value whose derivatives are not wanted.
+    pub fn discard(&self, Value { evaluation, mut workspace, .. }: Value<'_>) {
+        evaluation.discard(&mut workspace);
         self.keep(workspace);
-        (point, cost)
     }
 
     fn keep(&self, workspace: Workspace) {

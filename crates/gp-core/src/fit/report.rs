@@ -77,6 +77,20 @@ impl FitReport {
     pub fn converged(&self) -> bool {
         self.stop == Stop::Converged
     }
+
+    /// How the search ended and what it cost, in words.
+    pub fn describe_search(&self) -> String {
+        let Self { stop, starts, evaluations, .. } = self;
+        let which = if *starts == 1 {
+            "the one start".into()
+        } else {
+            format!("the best of {starts} starts")
+        };
+        format!(
+            "{which} {stop} ({evaluations} evaluations in {:.3} s)",
+            self.duration.as_secs_f64()
+        )
+    }
 }
 
 impl fmt::Display for Stop {
@@ -115,11 +129,13 @@ impl fmt::Display for Note {
 
 impl fmt::Display for FitReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { evidence, stop, starts, evaluations, duration, notes } = self;
-        let kind = if evidence.restricted { "restricted log evidence" } else { "log evidence" };
-        let (total, seconds) = (evidence.total(), duration.as_secs_f64());
-        write!(f, "{kind} {total:.3}; the best of {starts} starts {stop} ")?;
-        write!(f, "({evaluations} evaluations in {seconds:.3} s)")?;
-        notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))
+        write!(
+            f,
+            "{} {:.3}; {}",
+            self.evidence.kind(),
+            self.evidence.total(),
+            self.describe_search()
+        )?;
+        self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))
     }
 }

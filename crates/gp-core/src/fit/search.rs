@@ -90,7 +90,11 @@ impl<'a> Search<'a> {
         let mut field: Vec<Descent> = Vec::new();
         for (level, &size) in sizes.iter().enumerate() {
             let is_last = level + 1 == sizes.len();
-            let sample = if is_last { None } else { Some(self.training.subset(&order[..size])?) };
+            let sample = if is_last {
+                None
+            } else {
+                Some(self.training.subset(&order[..size], &self.model.warp)?)
+            };
             let objective =
                 Objective::new(self.model, sample.as_ref().unwrap_or(self.training), self.space);
             self.goal = size as f64 / self.training.len() as f64;

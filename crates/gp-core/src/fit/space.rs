@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, LN_10};
 use std::sync::Arc;
 
 use gp_kernels::{Parameter, Role};
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 use rand::{Rng, RngExt};
 
 use super::objective::Local;
@@ -48,8 +48,7 @@ impl Space {
             .column_iter()
             .map(|input| spacing(input.iter().copied().collect()))
             .collect();
-        let targets =
-            DVector::from_iterator(training.len(), training.pools.iter().map(|pool| pool.target));
+        let targets = training.targets.values.column(0).into_owned();
         let (mut axes, mut bounds) = (Vec::<Axis>::new(), Vec::new());
         let noise = model.noise.is_free().then_some(parameters.len() - 1);
         for (place, parameter) in parameters.into_iter().enumerate() {
@@ -64,6 +63,7 @@ impl Space {
                 Role::Variance => (decades(-2.0, 0.5), decades(-12.0, 10.0)),
                 Role::Length => (decades(neighbour.log10().min(-0.5), 0.5), decades(-6.0, 6.0)),
                 Role::Period => ((shortest + 1.0, typical + 1.0), decades(-6.0, 6.0)),
+                Role::Real => ((typical - 0.5, typical + 0.5), (typical - 1e3, typical + 1e3)),
                 Role::Angle => ((-FRAC_PI_2, FRAC_PI_2), (f64::NEG_INFINITY, f64::INFINITY)),
                 _ => (decades(-0.5, 0.5), decades(-5.0, 6.0)),
             };
@@ -107,11 +107,7 @@ impl Space {
             });
             bounds.push((low, high));
         }
-        let scalable = noise.is_some()
-            || training
-                .pools
-                .iter()
-                .all(|pool| pool.noise_weight == 0.0 && pool.scatter.degrees == 0.0);
+        let scalable = noise.is_some() || training.rows.weights.iter().all(|&weight| weight == 0.0);
         let scale = model.kernel.scale_parameters().filter(|_| scalable);
         let scale: Vec<usize> =
             scale.map(|kernel| kernel.into_iter().chain(noise).collect()).unwrap_or_default();
@@ -122,6 +118,11 @@ impl Space {
             scale: if has_prior { Vec::new() } else { scale },
             standardized,
         }
+    }
+
+    /// Keeps the covariance's overall size as it is given.
+    pub fn without_scaling(self) -> Self {
+        Self { scale: Vec::new(), ..self }
     }
 
     pub fn len(&self) -> usize {

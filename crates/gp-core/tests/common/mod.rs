@@ -43,3 +43,18 @@ pub fn assert_close(got: &[f64], expected: &[f64], tolerance: f64) {
     let close = got.iter().zip(expected).all(|(got, expected)| (got - expected).abs() <= tolerance);
     assert!(close && got.len() == expected.len(), "{got:?} against {expected:?}");
 }
+
+/// Checks the evidence's gradient against central differences.
+#[track_caller]
+pub fn assert_gradient(gp: &Gp, x: &DMatrix<f64>, y: &[f64]) {
+    let mut function = gp.evidence_function(x, y).unwrap();
+    let (_, gradient) = function.evaluate(&function.start()).unwrap();
+    for (place, slope) in gradient.into_iter().enumerate() {
+        let [below, above] = [-1e-6, 1e-6].map(|step| {
+            let mut point = function.start();
+            point[place] += step;
+            function.evaluate(&point).unwrap().0.total()
+        });
+        assert_close(&[slope], &[(above - below) / 2e-6], 1e-5 * slope.abs().max(1.0));
+    }
+}

@@ -1,0 +1,137 @@
+//! Adding rows to a posterior without factoring it afresh.
+
+use gp_kernels::{Points, fixed};
+use nalgebra::DMatrix;
+
+use crate::error::check_shape;
+use crate::gp::check_noise_variances;
+use crate::solution::{Solution, Trend, Workspace, right_hand_sides};
+use crate::training::{Rows, Training};
+use crate::{Error, Noise, Posterior, Result};
+
+impl Posterior {
+    /// Adds rows at the present parameters, in O(n²) for each; [`refit`](Self::refit) optimises
+    /// again. Where the noise varies, new rows get the variance that is predicted for them.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Gp::condition`](crate::Gp::condition) on the old rows followed by the new, which
+    /// is how they count rows. The model is then as it was. With noise known row by row, use
+    /// [`update_with_noise_variances`](Self::update_with_noise_variances).
+    pub fn update(&mut self, x: &DMatrix<f64>, y: &[f64]) -> Result<()> {
+        let weights = match &self.gp.noise {
+            Noise::Variance(param) => vec![if *param == fixed(0.0) { 0.0 } else { 1.0 }; x.nrows()],
+            _ => self.noise_variances(x)?,
+        };
+        self.add_rows(x, y, &weights)
+    }
+
+    /// [`update`](Self::update) for a model whose noise is known row by row.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`update`](Self::update), and any other kind of noise.
+    pub fn update_with_noise_variances(
+        &mut self,
+        x: &DMatrix<f64>,
+        y: &[f64],
+        variances: &[f64],
+    ) -> Result<()> {
+        let Noise::PerRow(known) = &self.gp.noise else { return Err(Error::NoiseIsFitted) };
+        let all = [known, variances].concat();
+        check_noise_variances(&all)?;
+        self.add_rows(x, y, variances)?;
+        self.gp.noise = Noise::PerRow(all);
+        Ok(())
+    }
+
+    /// Makes room for this many more distinct inputs, so that no update has to move the factor.
+    /// Without it, an update that finds no room makes some for a sixteenth more.
+    ///
+    /// # Errors
+    ///
+    /// If that is over the memory limit.
+    pub fn reserve(&mut self, inputs: usize) -> Result<()> {
+        let capacity =
+            self.training.len().saturating_add(inputs).max(self.solution.factor.capacity());
+        self.gp
+            .memory
+            .check(&[(capacity, capacity)], || format!("room for {capacity} distinct inputs"))?;
+        self.solution.factor.set_capacity(capacity);
+        Ok(())
+    }
+
+    fn add_rows(&mut self, x: &DMatrix<f64>, y: &[f64], weights: &[f64]) -> Result<()> {
+        check_shape("the number of inputs", self.x.ncols(), x.ncols())?;
+        let mut all_x = self.x.clone().insert_rows(self.x.nrows(), x.nrows(), 0.0);
+        all_x.rows_mut(self.x.nrows(), x.nrows()).copy_from(x);
+        Points::check(&all_x)?;
+        let old = &self.training.rows;
+        let rows = Rows::new(
+            &all_x,
+            &[&old.y, y].concat(),
+            [&old.weights, weights].concat(),
+            &self.used_inputs(),
+        )?;
+        rows.check_memory(self.gp.memory, 1)?;
+        let training = Training::new(&all_x, rows, self.mean(), &self.model.warp)?;
+
+        if self.extend_solution(&training).is_none() {
+            let afresh = |training: &Training| {
+                Solution::new(
+                    &self.model,
+                    training,
+                    &training.targets,
+                    0.0,
+                    &mut Workspace::default(),
+                )
+            };
+            match afresh(&training) {
+                Ok(solution) => self.solution = solution,
+                Err(error) => {
+                    self.solution = afresh(&self.training)?;
+                    return Err(error);
+                }
+            }
+        }
+        (self.x, self.training) = (all_x, training);
+        Ok(())
+    }
+
+    /// `None` where factoring afresh is cheaper, or needed for more jitter. The factor may then be
+    /// partly changed.
+    fn extend_solution(&mut self, training: &Training) -> Option<()> {
+        let (old, noise) = (self.training.len(), self.model.noise.value);
+        let (added, pools) = (training.len() - old, &training.targets.pools);
+        // A replicate lowers the noise of its pool.
+        let drops = self
+            .training
+            .targets
+            .pools
+            .iter()
+            .zip(pools)
+            .map(|(old, new)| noise * (old.noise_weight - new.noise_weight));
+        let drops: Vec<(usize, f64)> = drops.enumerate().filter(|&(_, drop)| drop > 0.0).collect();
+        if drops.len() > 1 + old / 100 || added > old {
+            return None;
+        }
+        if training.len() > self.solution.factor.capacity() {
+            self.reserve(added + old / 16).or_else(|_| self.reserve(added)).ok()?;
+        }
+        let factor = &mut self.solution.factor;
+        drops.into_iter().try_for_each(|(row, drop)| factor.reduce_diagonal(row, drop)).ok()?;
+        let mut columns = self
+            .model
+            .kernel
+            .matrix(&training.points, &Points::new(&training.x.rows(old, added)).ok()?)
+            .ok()?;
+        (0..added)
+            .for_each(|new| columns[(old + new, new)] += noise * pools[old + new].noise_weight);
+        let whitened =
+            factor.extend(&columns, &right_hand_sides(training, &training.targets)).ok()?;
+        self.solution.trend =
+            Trend::new(&self.model, training, &training.targets, factor, whitened).ok()?;
+        self.solution.weights = self.solution.trend.whitened.clone();
+        factor.finish_columns(&mut self.solution.weights).ok()
+    }
+}
