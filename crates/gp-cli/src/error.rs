@@ -51,6 +51,14 @@ impl From<gp_scoring::Error> for Error {
     }
 }
 
+impl From<gp_core::Error> for Error {
+    fn from(error: gp_core::Error) -> Self {
+        let hint =
+            if let gp_core::Error::Memory { .. } = error { " with --memory-limit" } else { "" };
+        Self::Input(format!("{error}{hint}"))
+    }
+}
+
 /// Prints a note to standard error.
 pub fn note(text: &str) {
     tell("note", text);

@@ -3,6 +3,7 @@
 mod commands;
 pub mod error;
 pub mod html;
+mod model;
 pub mod options;
 pub mod output;
 pub mod scorecard;

@@ -23,4 +23,23 @@ pub struct Common {
     /// The tables' decimal mark, where their numbers leave it in doubt
     #[arg(long, global = true, value_name = "MARK")]
     pub decimal: Option<Decimal>,
+    /// Refuse a model that needs more memory than this; 8 by default
+    #[arg(long, global = true, value_name = "GiB", value_parser = gibibytes)]
+    memory_limit: Option<u64>,
+}
+
+impl Common {
+    /// The memory limit in bytes.
+    pub fn memory_limit(&self) -> u64 {
+        self.memory_limit.unwrap_or(gp_core::DEFAULT_MEMORY_LIMIT)
+    }
+}
+
+fn gibibytes(text: &str) -> Result<u64, &'static str> {
+    let size = text
+        .parse()
+        .ok()
+        .filter(|&size: &f64| size > 0.0)
+        .ok_or("it must be a positive number of GiB")?;
+    Ok((size * f64::from(1 << 30)) as u64)
 }

@@ -1,50 +1,20 @@
 //! `gpreg score`, run as a user runs it.
 
-use std::fs::{self, File};
-use std::process::{Command, Stdio};
+mod common;
 
+use std::fs;
+use std::process::Stdio;
+
+use common::Folder;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 /// The CRPS of the standard normal at 0 and at 3.
 const AT_0: f64 = 0.233_694_977_255_109_07;
 const AT_3: f64 = 2.436_574_725_086_339;
 const NORMAL: &str = "site,w,y,mean,sd\n<i>a</i>,3,0,0,1\nb,1,3,0,1\n";
 
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        for (name, text) in files {
-            fs::write(folder.0.path().join(name), text).unwrap();
-        }
-        folder
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gpreg"));
-        command.current_dir(&self.0).args(["score", "--observed", "y"]).args(arguments.split(' '));
-        command.stdin(File::open(self.0.path().join("a.csv")).unwrap());
-        command
-    }
-
-    fn json(&self, arguments: &str) -> Value {
-        let output = self.command(arguments).arg("--json").output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        serde_json::from_slice(&output.stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn assert_refuses(&self, arguments: &str, message: &str) {
-        let output = self.command(arguments).output().unwrap();
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && stderr.contains(message), "{stderr}");
-    }
+fn scoring(files: &[(&str, &str)]) -> Folder {
+    Folder::with(&["score", "--observed", "y"], files)
 }
 
 #[track_caller]
@@ -54,7 +24,7 @@ fn assert_close(got: &Value, expected: f64) {
 
 #[test]
 fn normal_forecasts_with_weights_and_groups() {
-    let folder = Folder::with(&[("a.csv", NORMAL)]);
+    let folder = scoring(&[("a.csv", NORMAL)]);
     let plain = folder.json("-");
     assert_close(&plain["crps"], (AT_0 + AT_3) / 2.0);
     assert_close(&plain["rmse"], 4.5f64.sqrt());
@@ -67,7 +37,7 @@ fn normal_forecasts_with_weights_and_groups() {
 
 #[test]
 fn ensembles_and_missing_values() {
-    let folder = Folder::with(&[("a.csv", "y,mean,m1,m2,m3\n2,2,0,1,5\n1,2,0,NA,4\n,2,1,2,3\n")]);
+    let folder = scoring(&[("a.csv", "y,mean,m1,m2,m3\n2,2,0,1,5\n1,2,0,NA,4\n,2,1,2,3\n")]);
     folder.assert_refuses("a.csv --members m*", "line 4, column `y`: the value is missing");
     let scores = folder.json("a.csv --members m* --missing omit");
     assert_close(&scores["crps"], (8.0 / 9.0 + 1.0) / 2.0);
@@ -86,7 +56,7 @@ fn a_long_table_against_a_rival_on_any_number_of_threads() {
         let row = |i: u32| format!("{},0,{sd}\n", f64::from(i * i % 10_007).sin());
         format!("y,mean,sd\n{}", (0..40_000).map(row).collect::<String>())
     };
-    let folder = Folder::with(&[("a.csv", &table(3.0)), ("b.csv", &table(0.8))]);
+    let folder = scoring(&[("a.csv", &table(3.0)), ("b.csv", &table(0.8))]);
     let scores = folder.json("a.csv --against b.csv --threads 1");
     assert_eq!(scores, folder.json("a.csv --against b.csv --threads 3"));
     assert_ne!(scores, folder.json("a.csv --against b.csv --seed 1"));
@@ -97,7 +67,7 @@ fn a_long_table_against_a_rival_on_any_number_of_threads() {
 
 #[test]
 fn bad_input_is_named_and_leaves_the_output_alone() {
-    let folder = Folder::with(&[
+    let folder = scoring(&[
         ("a.csv", NORMAL),
         ("negative.csv", "y,mean,sd\n0,0,1\n0,0,-1\n"),
         ("swapped.csv", "y,mean,sd\n3,0,1\n0,0,1\n"),
@@ -120,7 +90,7 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
 
 #[test]
 fn the_page_stands_alone_and_escapes_what_it_quotes() {
-    let folder = Folder::with(&[("a.csv", NORMAL)]);
+    let folder = scoring(&[("a.csv", NORMAL)]);
     assert!(
         folder.command("a.csv --by site --report a.html --out a.txt").status().unwrap().success()
     );
@@ -132,7 +102,7 @@ fn the_page_stands_alone_and_escapes_what_it_quotes() {
 
 #[test]
 fn a_closed_pipe_is_no_failure() {
-    let folder = Folder::with(&[("a.csv", NORMAL)]);
+    let folder = scoring(&[("a.csv", NORMAL)]);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let output = folder.command("a.csv").stdout(writer).stderr(Stdio::piped()).output().unwrap();

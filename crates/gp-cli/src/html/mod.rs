@@ -60,7 +60,16 @@ impl Page {
 
     /// Adds a table.
     pub fn grid(&mut self, grid: &Grid) -> &mut Self {
-        let class = |column| if grid.is_numeric(column) { " class=\"figure\"" } else { "" };
+        self.table(grid, |column| grid.is_numeric(column))
+    }
+
+    /// Adds a table of text, whatever its cells start with.
+    pub fn prose_grid(&mut self, grid: &Grid) -> &mut Self {
+        self.table(grid, |_| false)
+    }
+
+    fn table(&mut self, grid: &Grid, is_numeric: impl Fn(usize) -> bool) -> &mut Self {
+        let class = |column| if is_numeric(column) { " class=\"figure\"" } else { "" };
         let classes: Vec<&str> = (0..grid.rows[0].len()).map(class).collect();
         self.push("<div class=\"table\"><table>");
         for (index, row) in grid.rows.iter().enumerate() {

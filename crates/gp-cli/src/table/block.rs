@@ -55,6 +55,16 @@ impl Block {
         cell::is_missing(self.bytes(row, column))
     }
 
+    /// Whether a cell is a date or a time.
+    pub fn is_date(&self, row: usize, column: usize) -> bool {
+        matches!(self.cell(row, column), Cell::Date(_))
+    }
+
+    /// Keeps these rows, in this order.
+    pub fn select(&mut self, rows: &[usize]) {
+        self.rows.list = rows.iter().map(|&row| self.rows.list[row]).collect();
+    }
+
     /// Keeps the rows for which `keep` holds, and returns how many were dropped.
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) -> usize {
         let (before, mut row) = (self.rows(), 0..);

@@ -11,21 +11,39 @@ use crate::error::{Error, Result};
 use crate::output::Output;
 
 /// A CSV result, with commas and decimal points whatever the input had.
-pub struct TableWriter(Output);
+pub struct TableWriter {
+    output: Output,
+    /// The text that ends each row.
+    last_cell: Option<String>,
+}
 
 impl TableWriter {
     /// Writes the names of the input's columns, then `added`. An input column that has one of the
     /// added names gets `_input` after it.
-    pub fn new(mut output: Output, input: &Header, added: &[&str]) -> Result<Self> {
+    pub fn new(output: Output, input: &Header, added: &[&str]) -> Result<Self> {
+        Self::with_text(output, input, added, None, &[])
+    }
+
+    /// As [`new`](Self::new), with a last column that has a name and the same text in every row.
+    /// Input columns with `reserved` names are renamed too.
+    pub fn with_text(
+        mut output: Output,
+        input: &Header,
+        added: &[&str],
+        text: Option<(&str, String)>,
+        reserved: &[&str],
+    ) -> Result<Self> {
+        let (last_name, last_cell) = text.unzip();
+        let added = [added, last_name.as_slice()].concat();
         let rename = |name: &String| {
-            let taken = added.iter().any(|added| added.eq_ignore_ascii_case(name));
+            let taken = added.iter().chain(reserved).any(|added| added.eq_ignore_ascii_case(name));
             if taken { format!("{name}_input") } else { name.clone() }
         };
         let names = input.names().iter().map(rename).chain(added.iter().map(ToString::to_string));
         output.write(&encode(|csv| {
             csv.write_record(names.map(|name| as_text(name.as_bytes()).into_owned()))
         })?)?;
-        Ok(Self(output))
+        Ok(Self { output, last_cell })
     }
 
     /// Writes each row of `block`, then its value in each of the `added` columns, in the shortest
@@ -34,14 +52,16 @@ impl TableWriter {
         const ROWS: usize = 512;
         let parts = (0..block.rows()).step_by(ROWS).map(|row| row..block.rows().min(row + ROWS));
         let nanoseconds = 40 * block.rows() * (block.header().names().len() + added.len());
-        let task = |(): &mut (), rows| encode(|csv| write_rows(csv, block, added, rows));
+        let task = |(): &mut (), rows| {
+            encode(|csv| write_rows(csv, block, added, self.last_cell.as_deref(), rows))
+        };
         let parts = threads::map(parts.collect(), nanoseconds as f64, || (), task);
-        parts.into_iter().try_for_each(|bytes| self.0.write(&bytes?))
+        parts.into_iter().try_for_each(|bytes| self.output.write(&bytes?))
     }
 
     /// Puts the result in place.
     pub fn finish(self) -> Result<()> {
-        self.0.finish()
+        self.output.finish()
     }
 }
 
@@ -57,6 +77,7 @@ fn write_rows(
     csv: &mut Csv,
     block: &Block,
     added: &[&[f64]],
+    last_cell: Option<&str>,
     rows: Range<usize>,
 ) -> csv::Result<()> {
     let (mut digits, mut record) = (ryu::Buffer::new(), csv::ByteRecord::new());
@@ -80,6 +101,7 @@ fn write_rows(
         for column in added {
             record.push_field(digits.format(column[row]).as_bytes());
         }
+        record.extend(last_cell);
         csv.write_byte_record(&record)?;
     }
     Ok(())

@@ -1,8 +1,10 @@
 //! From the columns of a table to observations and forecasts.
 
+use gp_core::{Observed, Warp};
 use gp_scoring::{Ensemble, Forecast, Normal};
 
 use super::{Args, Missing};
+use crate::commands::predict::LAW_COLUMNS;
 use crate::error::{Error, Result};
 use crate::table::{Block, Header};
 use crate::text::quote;
@@ -17,7 +19,12 @@ pub struct Columns {
 }
 
 pub enum Law {
-    Normal { mean: usize, sd: usize },
+    /// Normal, after the warp in a column if there is one.
+    Normal {
+        mean: usize,
+        sd: usize,
+        warp: Option<usize>,
+    },
     Ensemble(Vec<usize>),
 }
 
@@ -53,7 +60,12 @@ impl Law {
         let advice = "name the forecasts' columns with --mean and --sd, or with --members";
         let column =
             |name| header.column(name).map_err(|error| Error::Input(format!("{error}; {advice}")));
-        Ok(Self::Normal { mean: column(&args.mean)?, sd: column(&args.sd)? })
+        match LAW_COLUMNS.map(|name| header.column(name)) {
+            [Ok(mean), Ok(sd), Ok(warp)] if args.mean == "mean" && args.sd == "sd" => {
+                Ok(Self::Normal { mean, sd, warp: Some(warp) })
+            }
+            _ => Ok(Self::Normal { mean: column(&args.mean)?, sd: column(&args.sd)?, warp: None }),
+        }
     }
 
     /// A `*` passes over the columns that have another job, and over a mean and sd beside the members.
@@ -96,6 +108,7 @@ pub struct Cases {
 
 enum Forecasts {
     Normal { mean: Vec<f64>, sd: Vec<f64> },
+    Warped(Observed),
     Ensemble { members: Vec<f64>, size: usize },
 }
 
@@ -140,11 +153,14 @@ impl Cases {
                 .collect()
         };
         let (rows, forecasts) = match &columns.law {
-            &Law::Normal { mean, sd } => {
+            &Law::Normal { mean, sd, warp } => {
                 let (mean, sd) = (read(mean)?, read_non_negative(sd)?);
                 let rows = complete(&|row| !mean[row].is_nan() && !sd[row].is_nan());
-                let forecasts =
-                    Forecasts::Normal { mean: select(mean, &rows), sd: select(sd, &rows) };
+                let (mean, sd) = (select(mean, &rows), select(sd, &rows));
+                let forecasts = match warp.filter(|_| !rows.is_empty()) {
+                    Some(column) => Forecasts::Warped(warped(block, column, &rows, mean, sd)?),
+                    None => Forecasts::Normal { mean, sd },
+                };
                 (rows, forecasts)
             }
             Law::Ensemble(members) => {
@@ -176,12 +192,35 @@ impl Cases {
         match &self.forecasts {
             _ if self.rows.is_empty() => Ok(R::default()),
             Forecasts::Normal { mean, sd } => work(&Normal::from_std_dev(mean, sd)?),
+            Forecasts::Warped(forecast) => work(forecast),
             Forecasts::Ensemble { members, size } => {
                 let ensemble = Ensemble::omitting_missing(members, *size)?;
                 work(&if fair { ensemble.fair()? } else { ensemble })
             }
         }
     }
+}
+
+/// The forecasts that `gpreg predict` wrote for a model with a warp.
+fn warped(
+    block: &Block,
+    column: usize,
+    rows: &[usize],
+    mean: Vec<f64>,
+    sd: Vec<f64>,
+) -> Result<Observed> {
+    let text = block.bytes(rows[0], column);
+    if let Some(&row) = rows.iter().find(|&&row| block.bytes(row, column) != text) {
+        return Err(block.error(
+            row,
+            column,
+            "the warp changes here; score each model's forecasts apart",
+        ));
+    }
+    let forecasts = String::from_utf8_lossy(text)
+        .parse::<Warp>()
+        .and_then(|warp| Observed::from_warped(mean, sd, warp));
+    forecasts.map_err(|error| block.error(rows[0], column, error))
 }
 
 /// The first value that passes a test. Most blocks have none, and a count vectorises where a search does not.

@@ -33,7 +33,8 @@ impl Report {
         let name = |column: usize| header.names()[column].as_str();
         let mut notes = Vec::new();
         let kind = match &columns.law {
-            Law::Normal { .. } => "normal forecasts".to_string(),
+            Law::Normal { warp: None, .. } => "normal forecasts".to_string(),
+            Law::Normal { .. } => "warped normal forecasts".to_string(),
             Law::Ensemble(members) => {
                 notes.push(format!(
                     "the members are {}",

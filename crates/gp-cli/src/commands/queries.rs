@@ -1,0 +1,40 @@
+//! What `predict`, `sample` and `suggest` share: a model, and a table of inputs to write out again.
+
+use std::path::PathBuf;
+
+use crate::error::{Result, note};
+use crate::model::Model;
+use crate::options::Common;
+use crate::output::{Output, protect_inputs};
+use crate::table::Table;
+
+#[derive(clap::Args)]
+pub struct Queries {
+    /// The model, from `gpreg fit`
+    model: PathBuf,
+    /// A table with the model's input columns; `-` for standard input
+    file: PathBuf,
+}
+
+impl Queries {
+    pub fn open(&self, common: &Common) -> Result<(Model, Table, Output)> {
+        protect_inputs(&[&self.model, &self.file], &common.out)?;
+        if common.json {
+            note("the result is a table, so --json has no effect");
+        }
+        let output = Output::create(common.out.as_deref())?;
+        let model = Model::open(&self.model, common)?;
+        let table = model.columns.open(&self.file, common)?;
+        Ok((model, table, output))
+    }
+}
+
+/// Says that some rows are extrapolated, if any are.
+pub fn note_outside(outside: usize, rows: usize) {
+    if outside > 0 {
+        note(&format!(
+            "{outside} of {rows} rows lie outside the range of the training data, where the bands hold only \
+             if the model's form does; `gpreg check --rolling` tests that"
+        ));
+    }
+}

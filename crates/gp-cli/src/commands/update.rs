@@ -1,0 +1,55 @@
+//! `gpreg update`: adds rows to a model.
+
+use std::path::PathBuf;
+
+use super::fit::{Search, optimize};
+use crate::error::{Error, Result};
+use crate::model::report::Report;
+use crate::model::{Model, Rows};
+use crate::options::Common;
+use crate::output::protect_inputs;
+
+#[derive(clap::Args)]
+#[command(mut_arg("restarts", |restarts| restarts.requires("refit")))]
+pub struct Args {
+    /// The model, from `gpreg fit`
+    model: PathBuf,
+    /// The rows to add; `-` for standard input
+    file: PathBuf,
+    /// Also optimise again, from the present parameters
+    #[arg(long)]
+    refit: bool,
+    #[command(flatten)]
+    search: Search,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<()> {
+    protect_inputs(&[&args.file], &common.out)?;
+    let path = common.out.as_deref().ok_or_else(|| {
+        Error::Input("give --out FILE for the new model; it may be the old one".into())
+    })?;
+    let output = Model::create(path)?;
+    let (Model { mut posterior, columns, mut origins }, mut notes) =
+        (Model::open(&args.model, common)?, Vec::new());
+    let Rows { x, y, noise, origins: later } =
+        columns.read_table(&args.file, common, &mut notes)?;
+    origins.append(later);
+    let explain = |error| origins.explain(error, &columns.target);
+    match noise {
+        Some(variances) => {
+            posterior.update_with_noise_variances(&x, &y, &variances).map_err(explain)?
+        }
+        None => posterior.update(&x, &y).map_err(explain)?,
+    }
+    let mut fit = None;
+    if args.refit {
+        let (prior, x, y) =
+            (posterior.prior().clone(), posterior.data().0.clone(), posterior.data().1.to_vec());
+        drop(posterior);
+        (posterior, fit) =
+            optimize(&prior, &x, &y, &args.search.for_refit(common)).map_err(explain)?;
+    }
+    let model = Model { posterior, columns, origins };
+    model.save(output)?;
+    Report::new(&model, fit, notes).print(common)
+}

@@ -1,0 +1,283 @@
+//! From a table's columns to a model's inputs and targets, and from its rows back to lines.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use gp_core::nalgebra::DMatrix;
+use gp_core::{Noise, Posterior, kernels};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::options::Common;
+use crate::table::{Block, Header, Table};
+use crate::text::{list, quote};
+
+/// The columns that a model reads.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Columns {
+    /// The target's name.
+    pub target: String,
+    /// Each input's name, and whether it holds dates.
+    pub inputs: Vec<(String, bool)>,
+    /// The column of known noise variances.
+    pub noise: Option<String>,
+}
+
+/// Rows with a target.
+pub struct Rows {
+    /// The inputs.
+    pub x: DMatrix<f64>,
+    /// The targets.
+    pub y: Vec<f64>,
+    /// The known noise variances.
+    pub noise: Option<Vec<f64>>,
+    /// Where they are.
+    pub origins: Origins,
+}
+
+/// Where each row came from, and the other columns' values for `check --group`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origins {
+    /// Each file, with the line of each of its rows.
+    files: Vec<(String, Vec<u64>)>,
+    /// The columns in which a value repeats.
+    groups: BTreeMap<String, Group>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Group {
+    values: Vec<String>,
+    /// Each row's place among the values.
+    rows: Vec<usize>,
+}
+
+impl Columns {
+    /// For a model that the library saved: its inputs' names, or `x0`, `x1`, …; `y`; and `noise`.
+    pub(super) fn unlabelled(posterior: &Posterior) -> Self {
+        let name = |input| {
+            posterior.input_names().get(input).cloned().unwrap_or_else(|| format!("x{input}"))
+        };
+        let inputs = (0..posterior.data().0.ncols()).map(|input| (name(input), false)).collect();
+        let known = matches!(posterior.noise(), Noise::PerRow(_));
+        Self { target: "y".into(), inputs, noise: known.then(|| "noise".into()) }
+    }
+
+    /// The inputs' names.
+    pub fn names(&self) -> Vec<&str> {
+        self.inputs.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The place among the inputs of the one with this name, in any case.
+    pub fn find_input(&self, asked: &str) -> Option<usize> {
+        let names = self.names();
+        let exact = names.iter().position(|&name| name == asked);
+        exact.or_else(|| {
+            names.iter().position(|name| name.to_lowercase() == asked.trim().to_lowercase())
+        })
+    }
+
+    /// Opens a table and checks that it has the inputs.
+    pub fn open(&self, path: &Path, common: &Common) -> Result<Table> {
+        let table = Table::open(path, &self.names(), common.decimal)?;
+        self.places(table.header()).map(|_| table)
+    }
+
+    fn places(&self, header: &Header) -> Result<Vec<usize>> {
+        let explain = |error| {
+            Error::Input(format!("{error}; the model's inputs are {}", list(&self.names())))
+        };
+        self.names().into_iter().map(|name| header.column(name).map_err(explain)).collect()
+    }
+
+    /// The inputs of some rows.
+    pub fn read_inputs(&self, block: &Block) -> Result<DMatrix<f64>> {
+        let mut values = Vec::with_capacity(block.rows() * self.inputs.len());
+        for (column, &(_, dates)) in self.places(block.header())?.into_iter().zip(&self.inputs) {
+            values.extend(within_range(block, column)?);
+            if block.rows() > 0 && block.is_date(0, column) != dates {
+                let problem = format!(
+                    "the model was fitted on {} in this column",
+                    if dates { "dates" } else { "numbers" }
+                );
+                return Err(block.error(0, column, problem));
+            }
+        }
+        Ok(DMatrix::from_vec(block.rows(), self.inputs.len(), values))
+    }
+
+    /// The known noise variances of some rows, if the model has them.
+    pub fn read_noise(&self, block: &Block) -> Result<Option<Vec<f64>>> {
+        let Some(name) = &self.noise else { return Ok(None) };
+        let column = block.header().column(name)?;
+        let variances = block.numbers(column)?;
+        match variances.iter().position(|&variance| variance < 0.0) {
+            Some(row) => Err(block.error(row, column, "a variance must not be negative")),
+            None => Ok(Some(variances)),
+        }
+    }
+
+    /// Drops the rows with no target, and counts them in a note.
+    pub fn drop_missing(target: &str, block: &mut Block, notes: &mut Vec<String>) -> Result<()> {
+        let y = block.numbers_or_missing(block.header().column(target)?)?;
+        let dropped = block.retain(|row| !y[row].is_nan());
+        notes.extend(
+            (dropped > 0)
+                .then(|| format!("rows left out for having no {}: {dropped}", quote(target))),
+        );
+        if block.rows() == 0 {
+            return Err(Error::Input(format!(
+                "{} has no row with a value of {}",
+                block.header().file(),
+                quote(target)
+            )));
+        }
+        Ok(())
+    }
+
+    /// Reads a whole table's rows that have a target.
+    pub fn read_table(
+        &self,
+        path: &Path,
+        common: &Common,
+        notes: &mut Vec<String>,
+    ) -> Result<Rows> {
+        let mut block = self.open(path, common)?.read_all()?;
+        Self::drop_missing(&self.target, &mut block, notes)?;
+        self.read(&block)
+    }
+
+    /// Reads rows that all have a target.
+    pub fn read(&self, block: &Block) -> Result<Rows> {
+        let header = block.header();
+        let (target, inputs) = (header.column(&self.target)?, self.places(header)?);
+        let others = header
+            .names()
+            .iter()
+            .enumerate()
+            .filter(|(column, _)| *column != target && !inputs.contains(column));
+        let group = |(column, name): (usize, &String)| {
+            let mut group = Group::default();
+            group.extend(
+                (0..block.rows())
+                    .map(|row| String::from_utf8_lossy(block.bytes(row, column)).into_owned()),
+            );
+            (name.clone(), group)
+        };
+        // A model or a page may be sent on, so it keeps no folder's name.
+        let file = Path::new(header.file()).file_name().unwrap_or_default().to_string_lossy();
+        let files = vec![(file.into(), (0..block.rows()).map(|row| block.line(row)).collect())];
+        let origins = Origins { files, groups: others.map(group).collect() };
+        Ok(Rows {
+            x: self.read_inputs(block)?,
+            y: within_range(block, target)?,
+            noise: self.read_noise(block)?,
+            origins,
+        })
+    }
+}
+
+fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
+    let values = block.numbers(column)?;
+    match values.iter().position(|value| value.abs() > kernels::MAX_MAGNITUDE) {
+        Some(row) => Err(block.error(
+            row,
+            column,
+            "the value is past ±1e100; if it marks a missing one, leave the cell empty",
+        )),
+        None => Ok(values),
+    }
+}
+
+impl Group {
+    fn extend(&mut self, cells: impl Iterator<Item = String>) {
+        let mut places: HashMap<String, usize> = self.values.iter().cloned().zip(0..).collect();
+        for cell in cells {
+            let place = *places.entry(cell).or_insert_with_key(|cell| {
+                self.values.push(cell.clone());
+                self.values.len() - 1
+            });
+            self.rows.push(place);
+        }
+    }
+}
+
+impl Origins {
+    pub(super) fn numbered(name: &str, rows: usize) -> Self {
+        Self {
+            files: vec![(format!("the data of {name}"), (1..=rows as u64).collect())],
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn describes(&self, rows: usize) -> bool {
+        let whole = |group: &Group| {
+            group.rows.len() == rows && group.rows.iter().all(|&place| place < group.values.len())
+        };
+        self.files.iter().map(|(_, lines)| lines.len()).sum::<usize>() == rows
+            && self.groups.values().all(whole)
+    }
+
+    /// Forgets the columns that cannot form groups.
+    pub fn keep_groups(&mut self) {
+        self.groups.retain(|_, group| group.values.len() < group.rows.len());
+    }
+
+    /// Adds later rows. A column that they lack can no longer form groups.
+    pub fn append(&mut self, later: Self) {
+        self.files.extend(later.files);
+        self.groups.retain(|name, group| {
+            let more = later.groups.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+            more.map(|(_, more)| {
+                group.extend(more.rows.iter().map(|&place| more.values[place].clone()))
+            })
+            .is_some()
+        });
+    }
+
+    /// A row's file and line.
+    pub fn locate(&self, row: usize) -> (&str, u64) {
+        let mut all = self
+            .files
+            .iter()
+            .flat_map(|(file, lines)| lines.iter().map(move |&line| (file.as_str(), line)));
+        all.nth(row).unwrap_or(("", 0))
+    }
+
+    /// Each row's group in a column that is no input.
+    pub fn group(&self, asked: &str) -> Result<&[usize]> {
+        let loose = || {
+            self.groups.iter().find(|(name, _)| name.to_lowercase() == asked.trim().to_lowercase())
+        };
+        let found = self.groups.get(asked).or_else(|| loose().map(|(_, group)| group));
+        found.map(|group| group.rows.as_slice()).ok_or_else(|| {
+            let known = list(&self.groups.keys().collect::<Vec<_>>());
+            let others = if known.is_empty() { String::new() } else { format!(", such as {known}") };
+            Error::Input(format!("--group {}: name an input, or a column of the training table in which values repeat{others}", quote(asked)))
+        })
+    }
+
+    /// The library's error, with its rows turned into lines.
+    pub fn explain(&self, error: gp_core::Error, target: &str) -> Error {
+        let place = |row| {
+            let (file, line) = self.locate(row);
+            format!("{file}, line {line}")
+        };
+        Error::Input(match error {
+            gp_core::Error::NotPositive { warp, row, value } => format!(
+                "{}, column {}: the {warp} warp needs positive values, and gets {value} here; --warp sinh-arcsinh takes any",
+                place(row),
+                quote(target)
+            ),
+            gp_core::Error::Contradiction { first, second } => format!(
+                "{} and {} have the same inputs, different targets and no noise; allow some with --noise",
+                place(first),
+                place(second)
+            ),
+            gp_core::Error::FoldTooLarge { row } => format!(
+                "without the fold of {}, the rest cannot determine the mean; use smaller folds or a simpler --mean",
+                place(row)
+            ),
+            other => return other.into(),
+        })
+    }
+}
