@@ -5,14 +5,14 @@ use gp_benches::models::fit_once;
 use gp_benches::{data, models};
 use gp_core::kernels::{constant, fixed};
 use gp_core::{Gp, Mean, Noise};
-use nalgebra::dmatrix;
+use nalgebra::{DVector, dmatrix};
 
 use super::Section;
 use super::measures::parameter;
 
 pub const EVIDENCE: f64 = -140.881;
 pub const LEAST_EVIDENCE: f64 = -140.90;
-const JANUARY_2012: f64 = 2012.041667;
+pub const JANUARY_2012: f64 = 2012.041667;
 
 pub fn compute(section: &mut Section) -> Result<()> {
     section.text(
@@ -37,6 +37,25 @@ pub fn compute(section: &mut Section) -> Result<()> {
         .published(56)
         .reference(51.9)
         .between(48.0, 58.0);
+    let parts = posterior.components(&data.x)?;
+    let [trend, season, short, level] =
+        [0, 1, 2, 3].map(|part| DVector::from_column_slice(&parts[part].mean));
+    let (trend, fitted) = (&trend + &level, &trend + &season + &short + &level);
+    section
+        .row("Season, highest less lowest", season.max() - season.min(), 2)
+        .published(6.6)
+        .reference(6.46)
+        .between(6.3, 6.7);
+    section.row("Trend in the first month", trend[0], 2).near(315.16, 0.2);
+    section.row("Trend in the last month", trend[trend.len() - 1], 2).near(371.32, 0.2);
+    section.row("sd of the short term", short.variance().sqrt(), 3).near(0.488, 0.03);
+    section
+        .row(
+            "sd of the residual",
+            (DVector::from_column_slice(&data.y) - fitted).variance().sqrt(),
+            3,
+        )
+        .near(0.22, 0.03);
     section.row("Forecast", mean, 2).published(385.9).reference(385.64).between(385.4, 386.0);
     section.row("Its sd", sd, 2).reference(1.38).between(1.30, 1.45);
     section.row("95% band, lower end", lower[0], 1).published(383.3).reference(382.9);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use gp_benches::data::Data;
-use gp_core::Posterior;
+use gp_core::{Observed, Posterior};
 use gp_scoring::{Coverage, coverage, crps, squared_error};
 
 /// The value of the parameter with this name.
@@ -13,6 +13,20 @@ pub fn parameter(posterior: &Posterior, name: &str) -> Result<f64> {
         let names: Vec<&String> = parameters.iter().map(|parameter| &parameter.name).collect();
         format!("no parameter {name} among {names:?}")
     })
+}
+
+/// The restricted evidence for a basis in years / 20. Ours is for one in years, and dividing a
+/// column by c adds log c.
+pub fn evidence_in_units_of_20_years(posterior: &Posterior) -> f64 {
+    let powers: usize = (0..posterior.coefficients().len()).sum();
+    posterior.evidence().total() + powers as f64 * 20f64.ln()
+}
+
+/// The mean width of the 95% interval.
+pub fn mean_width(forecast: &Observed) -> Result<f64> {
+    let (lower, upper) = forecast.interval(0.95)?;
+    Ok(upper.iter().zip(&lower).map(|(upper, lower)| upper - lower).sum::<f64>()
+        / upper.len() as f64)
 }
 
 /// How a model forecasts held-out rows.
@@ -29,13 +43,11 @@ impl Skill {
     pub fn of(posterior: &Posterior, test: &Data) -> Result<Self> {
         let forecast = posterior.predict_observed(&test.x)?;
         let covered = |level| coverage(&test.y, &forecast, level);
-        let (lower, upper) = forecast.interval(0.95)?;
-        let widths: f64 = upper.iter().zip(&lower).map(|(upper, lower)| upper - lower).sum();
         Ok(Self {
             mse: squared_error(&test.y, &forecast)?.mean(),
             crps: crps(&test.y, &forecast)?.mean(),
             coverage: [covered(0.5)?, covered(0.9)?, covered(0.95)?],
-            width: widths / test.y.len() as f64,
+            width: mean_width(&forecast)?,
         })
     }
 

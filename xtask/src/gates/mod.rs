@@ -2,6 +2,7 @@
 //!
 //! A gate is a function that fills a [`Section`], and a line in [`GATES`].
 
+mod active_sampling;
 mod california;
 mod closed_forms;
 mod defaults;
@@ -12,6 +13,8 @@ mod motorcycle;
 mod section;
 mod short_record;
 mod simulations;
+mod trend;
+mod varying_noise;
 mod verdict;
 
 use std::process::Command;
@@ -37,8 +40,12 @@ const GATES: &[Gate] = &[
     Gate { name: "closed-forms", title: "Closed forms", compute: closed_forms::compute, quick: true },
     Gate { name: "simulations", title: "Simulations", compute: simulations::compute, quick: true },
     Gate { name: "motorcycle", title: "Motorcycle", compute: motorcycle::compute, quick: true },
+    Gate { name: "varying-noise", title: "Motorcycle, with noise that varies", compute: varying_noise::compute, quick: true },
     Gate { name: "mauna-loa", title: "Mauna Loa, 1958–2001", compute: mauna_loa::compute, quick: true },
+    Gate { name: "trend", title: "Beating the 2012 forecast", compute: trend::compute, quick: true },
+    Gate { name: "cut-offs", title: "Ten-year forecasts from other cut-offs", compute: trend::compute_cut_offs, quick: true },
     Gate { name: "short-record", title: "Mauna Loa, 2010–2017", compute: short_record::compute, quick: true },
+    Gate { name: "active-sampling", title: "Active sampling", compute: active_sampling::compute, quick: true },
     Gate { name: "california", title: "California housing", compute: california::compute, quick: true },
     Gate { name: "defaults", title: "The default search on raw units", compute: defaults::compute, quick: true },
     Gate { name: "verdict", title: "The verdict's false alarms and power", compute: verdict::compute, quick: false },

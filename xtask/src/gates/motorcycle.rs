@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use gp_benches::data;
 use gp_benches::models::{centered, fit_once, start};
 use gp_core::kernels::{Kernel, Param, matern32, matern52, rbf};
-use nalgebra::{DMatrix, dmatrix};
+use nalgebra::{DMatrix, DVector, dmatrix};
 
 use super::Section;
 use super::measures::parameter;
@@ -52,5 +52,27 @@ pub fn compute(section: &mut Section) -> Result<()> {
 
     section.row("Evidence with `M52`", fit(matern52)?.evidence().total(), 4).near(-622.7212, 0.001);
     section.row("Evidence with `M32`", fit(matern32)?.evidence().total(), 4).near(-623.7845, 0.001);
+
+    let held_out = posterior.leave_one_out()?.summary()?;
+    section.row("Leave-one-out CRPS", held_out.crps, 3).near(12.808, 0.005);
+    section
+        .row("Leave-one-out log score", held_out.log_score.context("no density")?, 3)
+        .near(4.57, 0.005);
+
+    // Kernel ridge regression on every row, with λ = noise / variance, by nalgebra's LU.
+    let ridge = parameter(&posterior, "noise.variance")? / parameter(&posterior, "rbf.variance")?;
+    let (k, y) = (
+        rbf(parameter(&posterior, "rbf.length_scale")?).matrix(&data.x)?,
+        DVector::from_column_slice(&data.y),
+    );
+    let weights = (&k + DMatrix::from_diagonal_element(y.len(), y.len(), ridge))
+        .lu()
+        .solve(&y.add_scalar(-y.mean()));
+    let gap = (k * weights.context("a singular system")?).add_scalar(y.mean())
+        - DVector::from(posterior.predict_mean(&data.x)?);
+    section
+        .row("Largest gap between the mean and kernel ridge regression", gap.amax(), 9)
+        .reference("4e-12")
+        .require("< 1e-8", gap.amax() < 1e-8);
     Ok(())
 }

@@ -3,10 +3,12 @@
 use anyhow::Result;
 use gp_benches::data::{Csv, Data};
 use gp_benches::models::{annual_cycle, centered, fit_once, start};
-use gp_core::kernels::{dot_product, fixed, rbf};
+use gp_core::Mean;
+use gp_core::kernels::{Kernel, dot_product, fixed, matern12, rbf};
 
 use super::Section;
-use super::measures::Skill;
+use super::figure::figure;
+use super::measures::{Skill, evidence_in_units_of_20_years};
 
 /// What others found for one model. A pair is (published, reference), unless it is a range.
 struct Expected {
@@ -29,7 +31,7 @@ pub fn compute(section: &mut Section) -> Result<()> {
          The source probably used an earlier release of the record.",
     );
     let (train, test) = (split("train")?, split("test")?);
-    let smooth = Expected {
+    let of_smooth = Expected {
         evidence: -39.195,
         mse: (9.68, 9.575),
         mse_range: (9.3, 9.9),
@@ -38,7 +40,7 @@ pub fn compute(section: &mut Section) -> Result<()> {
         width_tolerance: 0.05,
         crps: 2.164,
     };
-    let trend = Expected {
+    let of_trend = Expected {
         evidence: -45.836,
         mse: (1.09, 1.097),
         mse_range: (1.05, 1.15),
@@ -47,11 +49,9 @@ pub fn compute(section: &mut Section) -> Result<()> {
         width_tolerance: 0.03,
         crps: 0.681,
     };
-    for (name, kernel, expected) in [
-        ("Smooth", start(25.0) * rbf(start(5.0)), smooth),
-        ("Trend", start(4.0) * dot_product(fixed(1.0)).with("offset", 0.0), trend),
-    ] {
-        let posterior = fit_once(&centered(kernel + annual_cycle(), start(0.1))?, &train)?;
+    for (name, kernel, expected) in [("Smooth", smooth(), of_smooth), ("Trend", trend(), of_trend)]
+    {
+        let posterior = fit_once(&centered(kernel, start(0.1))?, &train)?;
         let skill = Skill::of(&posterior, &test)?;
         let Expected { evidence, mse, mse_range, inside, width, width_tolerance, crps } = expected;
         section
@@ -66,7 +66,92 @@ pub fn compute(section: &mut Section) -> Result<()> {
         row.published(width.0).near(width.1, width_tolerance);
         section.row(format!("{name}: CRPS"), skill.crps, 2).reference(crps);
     }
+    compare_trends(section, &train, &test)
+}
+
+fn compare_trends(section: &mut Section, train: &Data, test: &Data) -> Result<()> {
+    section.text(
+        "Other trends, each with `4·Per(1)`; the noise starts at 0.05 beside `M12`. The last columns \
+         repeat the forecast on `co2_monthly.csv` from each January of 1970 to 2018, with t centred on \
+         the 60 training months. `basis(2)` alone wins in 2015 by luck, and has the worst coverage over \
+         the 49 cut-offs. What helps throughout is `M12`, which lets the errors stay correlated.",
+    );
+    let plain = |kernel: Kernel| centered(kernel, start(0.1));
+    let rough = || centered(start(0.3) * matern12(start(1.0)) + annual_cycle(), start(0.05));
+    let models = [
+        ("smooth", plain(smooth())?, "1.330 / 0.60"),
+        ("trend", plain(trend())?, "0.478 / 0.72"),
+        ("`basis(1)` + `0.3·M12(1)`", rough()?.with_mean(Mean::Linear), "0.382 / 0.89"),
+        ("`basis(2)`", plain(annual_cycle())?.with_mean(Mean::Quadratic), "0.839 / 0.53"),
+        ("`basis(2)` + `0.3·M12(1)`", rough()?.with_mean(Mean::Quadratic), "0.544 / 0.89"),
+    ];
+    let record = Csv::open("co2_monthly")?.data(&["year"], "co2")?;
+    let (mut rows, mut results) = (Vec::new(), Vec::new());
+    for (name, gp, reference) in models {
+        let posterior = fit_once(&gp, train)?;
+        let (skill, mut crps, mut coverage) = (Skill::of(&posterior, test)?, 0.0, 0.0);
+        for year in (1970..=2018).map(f64::from) {
+            let (first, centred) = (
+                record.x.iter().filter(|&&time| time < year).count(),
+                Data { x: record.x.add_scalar(2.5 - year), y: record.y.clone() },
+            );
+            let months = |range: std::ops::Range<usize>| centred.select(|row| range.contains(&row));
+            let skill =
+                Skill::of(&fit_once(&gp, &months(first - 60..first))?, &months(first..first + 26))?;
+            (crps, coverage) =
+                (crps + skill.crps / 49.0, coverage + skill.coverage[2].fraction / 49.0);
+        }
+        let all = [
+            evidence_in_units_of_20_years(&posterior),
+            skill.mse,
+            skill.coverage[2].count,
+            skill.width,
+            skill.crps,
+            crps,
+            coverage,
+        ];
+        let cells =
+            all.iter().zip([2, 1, 0, 2, 2, 2, 2]).map(|(&value, decimals)| figure(value, decimals));
+        rows.push([name.into()].into_iter().chain(cells).chain([reference.into()]).collect());
+        results.push(all);
+    }
+    section.table(
+        &[
+            "Model",
+            "Evidence",
+            "MSE",
+            "In the band",
+            "Width",
+            "CRPS",
+            "49 cut-offs: CRPS",
+            "Coverage",
+            "Their reference",
+        ],
+        rows,
+    );
+
+    section.text("Beating the published forecasts:");
+    let ([_, mse, inside, _, crps, ..], [.., mean_crps, coverage]) = (results[4], results[2]);
+    section
+        .row("`basis(2)` + `M12` in 2015: months in the band", inside, 0)
+        .reference(25)
+        .at_least(23.0);
+    section.row("Its MSE", mse, 2).reference(0.929).require("< 1.09", mse < 1.09);
+    section.row("Its CRPS", crps, 2).reference(0.509).at_most(0.55);
+    section
+        .row("`basis(1)` + `M12` over 49 cut-offs: CRPS", mean_crps, 2)
+        .reference(0.382)
+        .at_most(0.41);
+    section.row("Its coverage", coverage, 2).reference(0.89).at_least(0.86);
     Ok(())
+}
+
+fn smooth() -> Kernel {
+    start(25.0) * rbf(start(5.0)) + annual_cycle()
+}
+
+fn trend() -> Kernel {
+    start(4.0) * dot_product(fixed(1.0)).with("offset", 0.0) + annual_cycle()
 }
 
 fn split(name: &str) -> Result<Data> {
