@@ -98,7 +98,7 @@ impl<'a> Evaluation<'a> {
             .map(|(jacobian, column)| {
                 let fit = self.shrink
                     * targets.values.column(column).dot(&self.solution.weights.column(0));
-                jacobian - fit - self.per_noise(targets.scatter[column])
+                training.jacobian_share() * jacobian - fit - self.per_noise(targets.scatter[column])
             })
             .collect();
         let scatter: Vec<f64> =

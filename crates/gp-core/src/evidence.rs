@@ -24,7 +24,8 @@ pub struct Evidence {
     pub complexity: f64,
     /// −½ n log 2π.
     pub constant: f64,
-    /// Σ log dz/dy, where there is a warp and the terms above are of the warped targets z.
+    /// Σ log dz/dy, where there is a warp and the terms above are of the warped targets z. In the
+    /// restricted evidence it is scaled by (n − m)/n, so that warps can be compared.
     pub jacobian: f64,
     /// Where the noise varies, the price of its flexibility. The total is then a lower bound.
     pub noise_penalty: Option<f64>,

@@ -66,7 +66,8 @@ impl Noise {
         Self::Variance(variance.into())
     }
 
-    /// A variance that varies smoothly with the inputs.
+    /// A variance that varies smoothly with the inputs: Matérn-5/2, with a weak prior on each
+    /// length scale.
     pub fn varying() -> Self {
         Self::Varying(matern52(auto()))
     }

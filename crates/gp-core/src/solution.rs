@@ -127,7 +127,7 @@ impl Trend {
             data_fit: -0.5 * squares,
             complexity: -0.5 * log_determinant,
             constant: -0.5 * training.degrees_of_freedom() * TAU.ln(),
-            jacobian: targets.log_jacobian,
+            jacobian: training.jacobian_share() * targets.log_jacobian,
             noise_penalty: None,
             restricted: terms > 0,
         };

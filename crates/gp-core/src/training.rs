@@ -130,6 +130,12 @@ impl Training {
         (self.len() - self.design.ncols()) as f64 + self.targets.degrees
     }
 
+    /// The share of the warp's log Jacobian that counts: that of the rows that the mean does not use
+    /// up (Box and Cox, 1964). With all of it, stretching z would raise the restricted evidence.
+    pub fn jacobian_share(&self) -> f64 {
+        self.degrees_of_freedom() / self.rows.y.len() as f64
+    }
+
     pub fn spread(&self) -> Spread {
         let (Targets { warped, offset, log_jacobian, .. }, groups) =
             (&self.targets, &self.rows.groups);
@@ -156,8 +162,9 @@ impl Training {
         let is_flat = squares <= SAME * SAME * size;
         let variance = if is_flat { size / rows } else { squares / rows };
         let fit = degrees * ((TAU * squares / degrees).ln() + 1.0);
-        let noise_only_evidence =
-            log_jacobian - 0.5 * (fit + log_determinant) - self.basis.log_scale();
+        let noise_only_evidence = self.jacobian_share() * log_jacobian
+            - 0.5 * (fit + log_determinant)
+            - self.basis.log_scale();
         Spread {
             variance: if variance == 0.0 { 1.0 } else { variance },
             is_flat,

@@ -129,11 +129,8 @@ fn a_fitted_warp_finds_the_truth_and_calibrates() {
     let y: Vec<f64> =
         observe(&x, 0.5, |x| 4.0 + 1.5 * x[0].sin()).into_iter().map(|z| 1e6 * z.powi(4)).collect();
     let check = |warp: &str| {
-        let (posterior, report) = fit(
-            &gp("rbf", Noise::fitted()).with_warp(warp.parse().unwrap()).with_mean(Mean::Average),
-            &x,
-            &y,
-        );
+        let (posterior, report) =
+            fit(&gp("rbf", Noise::fitted()).with_warp(warp.parse().unwrap()), &x, &y);
         assert!(report.converged());
         (posterior.leave_one_out().unwrap().summary().unwrap(), posterior)
     };

@@ -8,7 +8,7 @@
 
 use std::ops::ControlFlow;
 
-use gp_kernels::{Kernel, fixed};
+use gp_kernels::{Kernel, Param, Parameter, Prior, auto, fixed};
 use nalgebra::DMatrix;
 
 use super::descent::Descent;
@@ -87,7 +87,12 @@ impl<'a> Rounds<'a> {
             training.rows.groups.iter().map(|rows| 0.5 * rows.len() as f64).collect();
         let zeros = vec![0.0; training.len()];
         let known = Noise::PerRow(precisions.iter().map(|precision| precision.recip()).collect());
-        let noise_gp = Gp::new(kernel.clone(), known)?
+        let kernel = if gp.noise == Noise::varying() {
+            with_length_priors(kernel, &training)?
+        } else {
+            kernel.clone()
+        };
+        let noise_gp = Gp::new(kernel, known)?
             .with_input_names(&gp.input_names)
             .with_memory_limit(gp.memory.0);
         let (noise_model, noise_training) = noise_gp.prepare(&training.x, &zeros, 2)?;
@@ -246,6 +251,17 @@ impl<'a> Rounds<'a> {
             Posterior::new(self.gp, self.signal.model, self.signal.training, x.clone(), 0.0)?;
         Ok(signal.with_varying_noise(log_variance, penalty))
     }
+}
+
+/// The data say little of the noise's length scales, and left free they shrink to single out the
+/// rows with large errors. So each gets a log-normal prior about the size that the inputs suggest.
+fn with_length_priors(kernel: &Kernel, training: &Training) -> Result<Kernel> {
+    let prior = |length: &Parameter| {
+        auto().with_prior(Prior::LogNormal { median: length.typical, sd_log: 1.0 })
+    };
+    let lengths: Vec<Param> =
+        kernel.bind(&training.points)?.parameters().iter().map(prior).collect();
+    Ok(kernel.clone().with("length_scale", lengths))
 }
 
 impl Process {
