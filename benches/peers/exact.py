@@ -25,6 +25,9 @@ class Peer(Protocol):
     def predict(self, queries: Array) -> tuple[Array, Array]:
         """The mean and the variance of new observations."""
 
+    def mean(self, queries: Array) -> Array:
+        """The mean alone."""
+
 
 def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages: list[str]) -> None:
     def entries(request: Request) -> Iterator[Entry]:
@@ -43,6 +46,10 @@ def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages:
                 lambda: [peer.predict(block) for block in blocks],
                 lambda parts: np.hstack(parts).mean(axis=1),
             )
+        elif request.task == "single_queries":
+            each = np.split(rest[0], len(rest[0]))
+            peer.mean(each[0])
+            yield Entry(name, lambda: sum(peer.mean(one)[0] for one in each), lambda total: [total])
         else:
             raise ValueError(f"unknown task {request.task}")
 

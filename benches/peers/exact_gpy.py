@@ -40,6 +40,9 @@ class Gpy:
         mean, variance = self.gp.predict(queries)
         return mean[:, 0], variance[:, 0]
 
+    def mean(self, queries: Array) -> Array:
+        return self.predict(queries)[0]
+
 
 if __name__ == "__main__":
     np.seterr(over="ignore")  # Its softplus overflows in a branch that it then discards.

@@ -79,6 +79,10 @@ class Gpytorch:
             forecast = self.gp.likelihood(self.gp(torch.from_numpy(queries)))
             return forecast.mean.numpy(), forecast.variance.numpy()
 
+    def mean(self, queries: Array) -> Array:
+        with settings.skip_posterior_variances():
+            return self.predict(queries)[0]
+
 
 if __name__ == "__main__":
     torch.set_default_dtype(torch.float64)

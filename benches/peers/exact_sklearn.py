@@ -57,6 +57,9 @@ class ScikitLearn:
         mean, sd = self.conditioned.predict(queries, return_std=True)
         return mean, sd**2
 
+    def mean(self, queries: Array) -> Array:
+        return np.asarray(self.conditioned.predict(queries))
+
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)  # The evidence reached is checked instead.

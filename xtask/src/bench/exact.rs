@@ -69,7 +69,7 @@ impl Problem {
     }
 }
 
-fn mean(values: &[f64]) -> f64 {
+pub fn mean(values: &[f64]) -> f64 {
     DVectorView::from(values).mean()
 }
 

@@ -10,6 +10,7 @@ mod memory;
 mod report;
 mod row;
 mod scoring;
+mod sequential;
 mod session;
 mod setup;
 
@@ -37,6 +38,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "evidence", title: "Evidence and gradient", method: exact::EVIDENCE, rows: exact::evidence_rows, table: report::times },
     Section { name: "fit", title: "Whole fits", method: exact::FIT, rows: exact::fit_rows, table: report::times },
     Section { name: "predict", title: "Prediction", method: exact::PREDICT, rows: exact::predict_rows, table: report::times },
+    Section { name: "sequential", title: "Validation, updates and design", method: sequential::METHOD, rows: sequential::rows, table: report::times },
     Section { name: "memory", title: "Memory", method: memory::METHOD, rows: memory::rows, table: report::amounts },
     Section { name: "scoring", title: "Scores", method: scoring::METHOD, rows: scoring::rows, table: report::times },
 ];

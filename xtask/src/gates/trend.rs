@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use gp_benches::data::{self, Csv, Data};
-use gp_benches::models::{self, annual_cycle, centered, fit_once, start};
+use gp_benches::models::{self, annual_cycle, centered, fit_once, fit_with_restarts, start};
 use gp_core::kernels::{Kernel, fixed, matern12, matern52, polynomial, rbf};
 use gp_core::{Gp, Mean, Rolling, Validation};
 use gp_scoring::Verdict;
@@ -47,7 +47,8 @@ fn years(record: &Data, range: std::ops::Range<f64>) -> Data {
 
 pub fn compute(section: &mut Section) -> Result<()> {
     section.text(
-        "The same training file. S is `4·Per(1)·RBF(100)`, and the noise starts at 0.04. `basis(d)` is \
+        "The same training file. S is `4·Per(1)·RBF(100)`, and the noise starts at 0.04. These fits use the \
+         default restarts, as the two with a basis and three terms have a second optimum. `basis(d)` is \
          a polynomial mean of degree d in s = (year − the training mean)/20; its evidence is the \
          restricted one, to be compared only with the same basis. January 2012 measured 393.07. The \
          scores are on the 132 months of 2002 to 2012 in `co2_monthly.csv`. The last column is the \
@@ -60,7 +61,7 @@ pub fn compute(section: &mut Section) -> Result<()> {
     );
     let (mut rows, mut figures) = (Vec::new(), Vec::new());
     for (name, gp) in models()? {
-        let posterior = fit_once(&gp, &train)?;
+        let posterior = fit_with_restarts(&gp, &train)?;
         let (forecast, skill) =
             (posterior.predict_observed(&dmatrix![JANUARY_2012])?, Skill::of(&posterior, &test)?);
         let all = [
@@ -111,7 +112,8 @@ pub fn compute_cut_offs(section: &mut Section) -> Result<()> {
         "The models of the section above learn from all of `co2_monthly.csv` before 1 January of a year, \
          and forecast the next 120 months. Each cell is the CRPS and the 95% coverage. A quadratic \
          trend wins on average, but overshoots from 1985 and 1990 and loses to the published kernel \
-         there. No model here is calibrated at ten years.",
+         there. No model here is calibrated at ten years. The second column's one start ends at 1995 on \
+         another optimum than the reference's, which scores 1.00 / 0.88.",
     );
     let (record, models) = (Csv::open("co2_monthly")?.data(&["year"], "co2")?, models()?);
     let chosen = [0, 4, 5, 2, 1].map(|place| &models[place]);

@@ -114,6 +114,23 @@ fn measure(request: &Request) -> Result<(f64, Vec<f64>)> {
             let mean = |values: &[f64]| values.iter().sum::<f64>() / count as f64;
             Ok((seconds, vec![mean(&forecast.mean), mean(&forecast.variance)]))
         }
+        "single_queries" => {
+            let (mut gp, queries) = (conditioned()?, request.inputs[2].read()?);
+            let count = queries.len() / inputs;
+            let point = |row| queries.iter().skip(row).step_by(count).copied().collect();
+            let each: Vec<Vec<f64>> = (0..count).map(point).collect();
+            let (mut forecast, mut total) = (Prediction::default(), 0.0);
+            // It has no call for the mean alone.
+            let seconds = best(|| {
+                total = 0.0;
+                for query in &each {
+                    gp.predict_into(query, 1, inputs, &mut forecast)?;
+                    total += forecast.mean[0];
+                }
+                Ok(())
+            })?;
+            Ok((seconds, vec![total]))
+        }
         task => bail!("unknown task {task}"),
     }
 }
