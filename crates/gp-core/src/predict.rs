@@ -1,7 +1,7 @@
 //! The predictive equations of an exact Gaussian process (Rasmussen and Williams, 2.41 and 2.42).
 
 use gp_kernels::{BoundKernel, Points};
-use gp_linalg::{add_symmetric_product, mirror_lower, product};
+use gp_linalg::{add_symmetric_product, mirror_lower, product, zeros};
 use gp_simd::{threads, vectorized};
 use nalgebra::{DMatrix, DVector};
 
@@ -120,9 +120,8 @@ impl Posterior {
         Ok(moments)
     }
 
-    /// A larger factor needs a taller block of queries to pay for reading it.
     pub(crate) fn block_height(&self) -> usize {
-        96 * (self.training.len() / 400).clamp(1, 8)
+        self.solution.factor.rows_per_solve()
     }
 
     /// Hands `work` each block's first row, its rows, its projection and its item of `outputs`.
@@ -157,8 +156,7 @@ impl Posterior {
     ) -> Result<Projection> {
         let Trend { whitened, r_inverse, coefficients, .. } = &self.solution.trend;
         let (points, shape) = (Points::new(x)?, (x.nrows(), self.training.len()));
-        let mut explained =
-            if buffer.shape() == shape { buffer } else { DMatrix::zeros(shape.0, shape.1) };
+        let mut explained = if buffer.shape() == shape { buffer } else { zeros(shape.0, shape.1) };
         kernel.fill(&points, &self.training.points, &mut explained)?;
         self.solution.factor.whiten_rows(&mut explained)?;
         let products = product(&explained, whitened)?;

@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use gp_linalg::{Cholesky, product};
+use gp_linalg::{Cholesky, product, zeros};
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::check_finite;
@@ -59,7 +59,7 @@ impl Solution {
         let (n, terms) = training.design.shape();
         if workspace.matrix.nrows() != n {
             *workspace = Workspace::default();
-            workspace.matrix = DMatrix::zeros(n, n);
+            workspace.matrix = zeros(n, n);
         }
         let factor = Cholesky::in_place(
             std::mem::take(&mut workspace.matrix),

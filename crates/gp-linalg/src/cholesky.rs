@@ -70,7 +70,7 @@ impl Cholesky {
                 },
                 Err(pivot) => pivot,
             };
-            storage = DMatrix::zeros(order, order);
+            storage = crate::zeros(order, order);
             if let (true, Some(pivot)) = (last_try, pivot) {
                 fill(&mut storage)?;
                 let not_definite = Error::NotPositiveDefinite { pivot, jitter };
@@ -138,6 +138,11 @@ impl Cholesky {
         self.apply(b.ncols(), b, Solve::ForwardRows)
     }
 
+    /// How many rows to give [`whiten_rows`](Self::whiten_rows) at once, where there are many.
+    pub fn rows_per_solve(&self) -> usize {
+        backend::rows_per_solve(self.order)
+    }
+
     /// B ← L⁻ᵀ B, which finishes the solve that [`whiten_columns`](Self::whiten_columns) began.
     ///
     /// # Errors
@@ -158,7 +163,7 @@ impl Cholesky {
 
     /// L⁻¹. Products of its columns are the entries of A⁻¹, at half the cost of all of them.
     pub fn inverse_factor(&self) -> DMatrix<f64> {
-        let mut inverse = DMatrix::zeros(self.order, self.order);
+        let mut inverse = crate::zeros(self.order, self.order);
         backend::invert_lower(self.factor.lower(), &mut inverse);
         inverse
     }

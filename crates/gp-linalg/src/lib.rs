@@ -23,4 +23,4 @@ mod update;
 pub use backend::describe as backend;
 pub use cholesky::{Cholesky, MAX_JITTER, smallest_jitter};
 pub use error::Error;
-pub use products::{add_symmetric_product, mirror_lower, product};
+pub use products::{add_symmetric_product, mirror_lower, product, zeros};

@@ -5,6 +5,11 @@ use nalgebra::DMatrix;
 use crate::backend;
 use crate::error::{Error, check_shape};
 
+/// A zero matrix whose memory is taken only as it is written, so that an unused triangle is free.
+pub fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
+    DMatrix::from_vec(rows, columns, vec![0.0; rows * columns])
+}
+
 /// A B.
 ///
 /// # Errors
@@ -12,7 +17,7 @@ use crate::error::{Error, check_shape};
 /// If A's columns do not match B's rows.
 pub fn product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
     check_shape("the right factor's rows", a.ncols(), b.nrows())?;
-    let mut c = DMatrix::zeros(a.nrows(), b.ncols());
+    let mut c = zeros(a.nrows(), b.ncols());
     if !a.is_empty() && !b.is_empty() {
         backend::multiply(&mut c, a, b);
     }

@@ -124,8 +124,7 @@ impl<'a> Search<'a> {
     fn sample_sizes(&self) -> Vec<usize> {
         let needed = SMALLEST_SAMPLE.max(8 * (self.space.len() + self.training.design.ncols()));
         // A lone start keeps to the maximum nearest to it, unless a sample saves much time.
-        let smallest =
-            if self.restarts == 0 { needed.max(ROWS_FOR_THREAD_PER_START) } else { needed };
+        let smallest = if self.restarts == 0 { needed.max(3 * SMALLEST_SAMPLE) } else { needed };
         let shrink = |&size: &usize| Some(2 * size / 5).filter(|&size| size >= smallest);
         let mut sizes: Vec<usize> =
             std::iter::successors(Some(self.training.len()), shrink).collect();

@@ -65,7 +65,7 @@ impl Factor {
     pub fn into_inverse(mut self, scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
         let order = self.0.nrows();
         if scratch.shape() != self.0.shape() {
-            *scratch = DMatrix::zeros(order, order);
+            *scratch = crate::zeros(order, order);
         }
         invert_lower(&self.0, scratch);
         let (inverse, par) = (view(scratch), par(order.pow(3) / 3));
@@ -94,6 +94,12 @@ pub fn triangular_solve(lower: &DMatrix<f64>, order: usize, solve: Solve, b: &mu
         Solve::Forward | Solve::ForwardRows => solve_lower_triangular_in_place(lower, b, par),
         Solve::Back | Solve::BackRows => solve_upper_triangular_in_place(lower.transpose(), b, par),
     }
+}
+
+/// The rows that [`triangular_solve`] takes best at once: enough to pay for reading L, in multiples
+/// of faer's widest micro-kernel.
+pub fn rows_per_solve(order: usize) -> usize {
+    96 * (order / 400).clamp(1, 8)
 }
 
 /// Writes the lower triangle of L⁻¹ to `inverse`, which has L's order.

@@ -7,9 +7,13 @@ mod embedded;
 mod openblas;
 
 #[cfg(not(feature = "openblas"))]
-pub use embedded::{Factor, describe, invert_lower, multiply, rank_update, triangular_solve};
+pub use embedded::{
+    Factor, describe, invert_lower, multiply, rank_update, rows_per_solve, triangular_solve,
+};
 #[cfg(feature = "openblas")]
-pub use openblas::{Factor, describe, invert_lower, multiply, rank_update, triangular_solve};
+pub use openblas::{
+    Factor, describe, invert_lower, multiply, rank_update, rows_per_solve, triangular_solve,
+};
 
 /// Which triangular solve to do.
 #[derive(Clone, Copy)]

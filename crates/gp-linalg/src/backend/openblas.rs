@@ -114,6 +114,11 @@ pub fn triangular_solve(lower: &DMatrix<f64>, order: usize, solve: Solve, b: &mu
     }
 }
 
+/// The rows that [`triangular_solve`] takes best at once. dtrsm copies all of L for each call.
+pub fn rows_per_solve(order: usize) -> usize {
+    order.clamp(384, 1152).next_multiple_of(192)
+}
+
 /// Writes the lower triangle of L⁻¹ to `inverse`, which has L's order.
 pub fn invert_lower(lower: &DMatrix<f64>, inverse: &mut DMatrix<f64>) {
     let (n, order, mut info) = (inverse.nrows(), rows(inverse), 0);
