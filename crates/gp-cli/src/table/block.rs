@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
+use gp_simd::threads;
+
 use super::cell::{self, Cell};
 use super::header::Header;
-use super::records::Rows;
+use super::records::{Row, Rows};
 use crate::error::{Error, Result};
 use crate::text::quote;
 
@@ -127,12 +129,24 @@ impl Block {
 
     /// A column of finite numbers or of dates, with NaN for a missing cell.
     pub fn numbers_or_missing(&self, column: usize) -> Result<Vec<f64>> {
-        let mut values =
-            self.rows.plain_decimals(column, self.header.decimals[column].marks().0 as u8);
+        const ROWS: usize = 1024;
+        let mut values = vec![0.0; self.rows()];
+        let parts = self.rows.list.chunks(ROWS).zip(values.chunks_mut(ROWS)).collect();
+        threads::map(
+            parts,
+            20.0 * self.rows() as f64,
+            || (),
+            |(), (rows, values): (&[Row], &mut [f64])| {
+                for (&row, value) in rows.iter().zip(values) {
+                    let cell =
+                        Cell::parse(self.rows.cell(row, column), self.header.decimals[column]);
+                    *value = if let Cell::Number(number) = cell { number } else { f64::NAN };
+                }
+            },
+        );
         let mut date_row = None;
         for (row, value) in values.iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
             match self.cell(row, column) {
-                Cell::Number(number) => *value = number,
                 Cell::Date(years) => (*value, date_row) = (years, Some(row)),
                 Cell::Missing => {}
                 other => return Err(self.refuse(row, column, other)),

@@ -9,7 +9,6 @@
 
 mod block;
 mod cell;
-mod digits;
 mod header;
 mod records;
 mod writer;

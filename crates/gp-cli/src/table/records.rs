@@ -8,11 +8,10 @@ use std::io::Read;
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use wide::u8x16;
 
-use super::digits::{BATCH, plain_decimals};
 use crate::error::{Error, Result};
 
 const MOST_ROW_BYTES: usize = 16 << 20;
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 1 << 20;
 const QUOTE: u8 = b'"';
 
 #[derive(Clone, Copy)]
@@ -44,20 +43,6 @@ impl Rows {
     pub fn cell(&self, row: Row, column: usize) -> &[u8] {
         let bounds = &self.bounds[row.first + column..][..2];
         self.text[bounds[0]..bounds[1] - 1].trim_ascii()
-    }
-
-    /// A column's plain decimals, with NaN for every other cell.
-    pub fn plain_decimals(&self, column: usize, mark: u8) -> Vec<f64> {
-        let mut values = vec![0.0; self.list.len()];
-        let cell = |row: &Row| {
-            let bounds = &self.bounds[row.first + column..][..2];
-            let end = bounds[1] - 1;
-            bounds[0]..end - usize::from(self.text.get(end.wrapping_sub(1)) == Some(&b'\r'))
-        };
-        for (values, rows) in values.chunks_mut(BATCH).zip(self.list.chunks(BATCH)) {
-            plain_decimals(&self.text, rows.iter().map(cell), mark, values);
-        }
-        values
     }
 
     pub fn cells(&self, row: Row) -> impl Iterator<Item = &[u8]> {
