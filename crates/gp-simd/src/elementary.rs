@@ -25,12 +25,22 @@ const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N
     coefficients
 }
 
-/// Σ `coefficients[i]` · xⁱ, by Horner's rule.
+/// Σ `coefficients[i]` · xⁱ, by Horner's rule on the even and the odd terms, which run side by side.
 #[inline(always)]
 pub fn polynomial<const N: usize>(x: f64, coefficients: &[f64; N]) -> f64 {
-    let mut sum = coefficients[N - 1];
-    for i in (0..N - 1).rev() {
-        sum = sum.mul_add(x, coefficients[i]);
+    if N < 6 {
+        return horner(x, coefficients, 0, 1);
+    }
+    horner(x * x, coefficients, 1, 2).mul_add(x, horner(x * x, coefficients, 0, 2))
+}
+
+/// Σ `coefficients[first + step · i]` · xⁱ.
+#[inline(always)]
+fn horner<const N: usize>(x: f64, coefficients: &[f64; N], first: usize, step: usize) -> f64 {
+    let last = (N - 1 - first) / step;
+    let mut sum = coefficients[first + step * last];
+    for i in (0..last).rev() {
+        sum = sum.mul_add(x, coefficients[first + step * i]);
     }
     sum
 }

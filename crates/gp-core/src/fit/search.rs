@@ -188,8 +188,13 @@ impl<'a> Search<'a> {
         loop {
             self.thin(field);
             self.report(objective, field[0].here.cost);
-            let moving: Vec<&mut Descent> =
-                field.iter_mut().filter(|descent| descent.stop(tolerance).is_none()).collect();
+            // A start that lags needs only enough digits to show that it does.
+            let best = field[0].here.cost;
+            let is_moving = |descent: &&mut Descent| {
+                let lag = if descent.steps >= 3 { descent.here.cost - best } else { 0.0 };
+                descent.stop(tolerance.max(lag.min(5.0) / 25.0)).is_none()
+            };
+            let moving: Vec<&mut Descent> = field.iter_mut().filter(is_moving).collect();
             if moving.is_empty() || self.cancelled {
                 return;
             }
