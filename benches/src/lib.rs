@@ -5,3 +5,8 @@ pub mod data;
 pub mod models;
 pub mod scores;
 pub mod timing;
+
+/// Runs the example in the README.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+pub struct Readme;

@@ -194,8 +194,8 @@ impl Warp {
         let low = standard_score(floor, mean, sd).clamp(-REACH, REACH);
         // An exponential tail moves the integrand's peak up by as many sd as its rate.
         let ends = [4.0, 6.0, 8.0].map(|t| self.inverse(mean + sd * t));
-        let rate = (0.5 * ((ends[2] - ends[1]) / (ends[1] - ends[0])).ln()).max(0.0).min(REACH);
-        let high = REACH + 2.0 * rate;
+        let rate = 0.5 * ((ends[2] - ends[1]) / (ends[1] - ends[0])).ln();
+        let high = if rate > 0.0 { REACH + 2.0 * rate.min(REACH) } else { REACH };
         let mut sums = [0.0; N];
         let mut add = |weight: f64, z: f64, powers| {
             sums.iter_mut()
