@@ -77,10 +77,11 @@ impl Tally {
         // Size is hard to measure on a short series. For AR(1) errors whose side inflates a variance
         // by τ, size inflates it by (τ + 1/τ)/2, which serves as a floor.
         let inflation = self.side.inflation();
-        self.summary_given(
-            inflation,
-            self.size.inflation().max(0.5 * (inflation + 1.0 / inflation)),
-        )
+        let size_inflation = self.size.inflation().max(0.5 * (inflation + 1.0 / inflation));
+        // A fault that lasts, such as a missed season, would pass for endless correlation and excuse
+        // itself. So n cases count as at least √n, or half that for side.
+        let most = self.side.count().sqrt();
+        self.summary_given(inflation.min(2.0 * most), size_inflation.min(most))
     }
 
     /// The summary, where the forecasts' own model says how their errors are correlated. With ρ the
