@@ -53,8 +53,13 @@ impl From<gp_scoring::Error> for Error {
 
 impl From<gp_core::Error> for Error {
     fn from(error: gp_core::Error) -> Self {
-        let hint =
-            if let gp_core::Error::Memory { .. } = error { " with --memory-limit" } else { "" };
+        let hint = match error {
+            gp_core::Error::Memory { .. } => " with --memory-limit",
+            gp_core::Error::Count { what, .. } if what.contains("parameters") => {
+                "; write one length_scale for the inputs to share"
+            }
+            _ => "",
+        };
         Self::Input(format!("{error}{hint}"))
     }
 }

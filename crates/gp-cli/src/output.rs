@@ -81,12 +81,21 @@ impl Sink {
     }
 }
 
-/// Refuses to write a result over one of the tables that it is made from.
+/// Refuses to write a result over one of the tables that it is made from, or over another result.
 pub fn protect_inputs<'a>(
     inputs: &[&Path],
     outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
+    let mut earlier = Vec::new();
     for output in outputs {
+        let whole = fs::canonicalize(output).or_else(|_| std::path::absolute(output)).ok();
+        if earlier.contains(&whole) && (output.is_file() || !output.exists()) {
+            return Err(Error::Input(format!(
+                "{} is named for two results; give each its own file",
+                output.display()
+            )));
+        }
+        earlier.push(whole);
         let Ok(target) = fs::canonicalize(output) else { continue };
         if target.is_file()
             && inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target))

@@ -126,10 +126,13 @@ fn every_check_runs_and_names_its_worst_rows() {
     table.push_str("3.1,2009-01-01,b,0.01,9\n");
     let folder = Folder::with(&[], &[("a.csv", &table)]);
     folder.json(&format!("{FIT} --report fit.html"));
-    for scheme in ["", " --folds 4", " --group SITE", " --group t"] {
+    for scheme in
+        ["", " --folds 4", " --group SITE", " --group t", " --refit", " --group site --refit"]
+    {
         let check = folder.json(&format!("check m.json{scheme} --report check.html"));
         assert_eq!([&check["n"], &check["worst"][0]["line"]], [61, 62], "{scheme}");
     }
+    assert!(!folder.read("m.json").contains("=a"));
     assert_eq!(folder.json("check m.json --rolling --horizon 2 --origins 3")["n"], 24);
     for page in ["fit.html", "check.html"].map(|name| folder.read(name)) {
         assert!(
@@ -210,6 +213,8 @@ fn bad_input_is_refused_and_damages_nothing() {
         ("--noise -1", "must be positive"),
         ("--noise fixed(0)", "a.csv, line 2 and a.csv, line 4 have the same inputs"),
         ("--warp log", "a.csv, line 4, column `<y>`: the log warp needs positive"),
+        ("--report m.json", "named for two results"),
+        ("--noise column(<y>)", "its own variance"),
         ("--mean quadratic", "3 coefficients"),
         ("--memory-limit 1e-8", "--memory-limit"),
     ] {

@@ -62,6 +62,10 @@ pub enum Error {
         "the variance at row {row} is {variance:e}, too negative for rounding; allow more noise, or check that the kernel is a valid one"
     )]
     NegativeVariance { row: usize, variance: f64 },
+    #[error("row {row} is so far outside the data that its forecast overflows under the warp")]
+    TooFar { row: usize },
+    #[error("{what} needs at least {least}, and there are {found}")]
+    TooFew { what: &'static str, least: &'static str, found: usize },
     #[error("the level must lie between 0 and 1, not {level:?}")]
     Level { level: f64 },
     #[error("{what} overflows; rescale the data or the parameters")]

@@ -37,9 +37,10 @@ impl<'a> Evaluation<'a> {
         least_jitter: f64,
         workspace: &mut Workspace,
     ) -> Result<Self> {
-        let targets = match training.targets.jacobian_slopes.len() {
-            0 => Cow::Borrowed(&training.targets),
-            _ => Cow::Owned(Targets::new(&training.rows, training.mean, &model.warp)?),
+        let targets = if training.is_warped_anew() {
+            Cow::Owned(Targets::new(&training.rows, training.mean, &model.warp)?)
+        } else {
+            Cow::Borrowed(&training.targets)
         };
         let solution = Solution::new(&model, training, &targets, least_jitter, workspace)?;
         Ok(Self {

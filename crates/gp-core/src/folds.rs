@@ -43,10 +43,19 @@ impl Posterior {
     ///
     /// Those of [`leave_one_out`](Self::leave_one_out), and fewer than 2 folds or more than rows.
     pub fn k_fold(&self, folds: usize, seed: u64) -> Result<Validation> {
-        check_count("the number of folds", 2, self.x.nrows(), folds)?;
+        self.leave_scattered_out(&self.random_folds(folds, seed)?)
+    }
+
+    /// The fold of each row in [`k_fold`](Self::k_fold).
+    ///
+    /// # Errors
+    ///
+    /// If there are fewer than 2 folds, or more than rows.
+    pub fn random_folds(&self, folds: usize, seed: u64) -> Result<Vec<usize>> {
+        check_count("the number of folds", 2, self.x.nrows().max(2), folds)?;
         let mut labels: Vec<usize> = (0..self.x.nrows()).map(|row| row % folds).collect();
         labels.shuffle(&mut StdRng::seed_from_u64(seed));
-        self.leave_scattered_out(&labels)
+        Ok(labels)
     }
 
     /// Forecasts the rows with each label from those with the other labels.
@@ -93,7 +102,13 @@ impl Posterior {
             fold.1.push(row);
         }
         let folds: Vec<_> = by_label.into_values().collect();
-        check_count("the number of folds", 2, rows.y.len().max(2), folds.len())?;
+        if folds.len() < 2 {
+            return Err(Error::TooFew {
+                what: "validation",
+                least: "2 rows in different folds",
+                found: folds.len(),
+            });
+        }
         let widest = folds.iter().map(|fold| fold.0.len().min(n)).max().unwrap_or(0);
         self.gp.memory.check(&[(n, n), (n, n), (widest, n + 2 * widest)], || {
             format!("validation on {n} distinct inputs")
@@ -126,7 +141,7 @@ impl Posterior {
         );
         let mut moments =
             Moments { mean: vec![0.0; rows.y.len()], std_dev: vec![0.0; rows.y.len()] };
-        let noise = self.held_out_noise()?;
+        let noise = self.held_out_noise(labels)?;
         for fold in forecasts {
             for (row, mean, latent) in fold? {
                 let variance = latent + noise[row];
@@ -144,23 +159,26 @@ impl Posterior {
     }
 
     /// Each row's noise variance. One that varies was fitted to the row itself, so it is forecast
-    /// from the other inputs too.
-    fn held_out_noise(&self) -> Result<Vec<f64>> {
+    /// without the fold of its input's first row.
+    fn held_out_noise<T: Ord>(&self, labels: &[T]) -> Result<Vec<f64>> {
         let rows = &self.training.rows;
         let mut noise: Vec<f64> =
             rows.weights.iter().map(|weight| self.model.noise.value * weight).collect();
-        if let Some(log_noise) =
-            self.log_noise().filter(|log_noise| log_noise.distinct_inputs() > 1)
-        {
-            let (forecast, own) = (
-                log_noise.leave_groups_out(&Vec::from_iter(0..log_noise.x.nrows()))?.forecast,
-                &log_noise.training.rows.weights,
-            );
-            for ((group, (mean, sd)), own) in
-                rows.groups.iter().zip(forecast.warped.pairs()).zip(own)
-            {
-                group.iter().for_each(|&row| noise[row] = (mean + 0.5 * (sd * sd - own)).exp());
-            }
+        let Some(varying) =
+            self.varying.as_ref().filter(|varying| varying.log_variance.distinct_inputs() > 1)
+        else {
+            return Ok(noise);
+        };
+        let own = &varying.log_variance.training.rows.weights;
+        let mut folds: Vec<usize> = (0..own.len()).collect();
+        let mut numbers = BTreeMap::new();
+        for (fold, group) in folds.iter_mut().zip(&rows.groups) {
+            *fold = *numbers.entry(&labels[group[0]]).or_insert(*fold);
+        }
+        let folds = if numbers.len() > 1 { folds } else { (0..own.len()).collect() };
+        let forecast = varying.log_variance.leave_groups_out(&folds)?.forecast;
+        for ((group, (mean, sd)), own) in rows.groups.iter().zip(forecast.warped.pairs()).zip(own) {
+            group.iter().for_each(|&row| noise[row] = varying.expected(mean, sd * sd - own));
         }
         Ok(noise)
     }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use gp_simd::threads;
 use nalgebra::DMatrix;
 
-use crate::error::{check_finite, check_shape};
+use crate::error::check_shape;
+use crate::gp::check_noise_variances;
 use crate::normal;
 use crate::{Error, Result, Warp};
 
@@ -51,6 +52,16 @@ impl Moments {
             .for_each(|(sd, variance)| *sd = (*sd * *sd + variance).sqrt());
     }
 
+    pub fn add_known_noise(&mut self, variances: &[f64], warp: &Warp) -> Result<()> {
+        check_shape("the number of noise variances", self.mean.len(), variances.len())?;
+        check_noise_variances(variances)?;
+        if !warp.is_identity() {
+            return Err(Error::KnownNoiseWithWarp);
+        }
+        self.add_variances(variances.iter().copied());
+        Ok(())
+    }
+
     pub fn pairs(&self) -> impl Iterator<Item = (f64, f64)> {
         self.mean.iter().copied().zip(self.std_dev.iter().copied())
     }
@@ -71,10 +82,7 @@ impl Marginals {
             let (mean, std_dev) = each.into_iter().unzip();
             Moments { mean, std_dev }
         });
-        check_finite(
-            "the mean or the spread under the warp",
-            moments.iter().flat_map(|m| m.mean.iter().chain(&m.std_dev)),
-        )?;
+        within_range(moments.iter().flat_map(Moments::pairs).map(|(mean, sd)| mean + sd))?;
         Ok(Self { warp, warped, moments })
     }
 
@@ -131,8 +139,12 @@ impl Marginals {
     fn at_standard_score(&self, score: f64) -> Result<Vec<f64>> {
         let values: Vec<f64> =
             self.warped.pairs().map(|(mean, sd)| self.warp.inverse(mean + score * sd)).collect();
-        check_finite("a quantile", &values).map(|()| values)
+        within_range(values.iter().copied()).map(|()| values)
     }
+}
+
+fn within_range(mut values: impl Iterator<Item = f64>) -> Result<()> {
+    values.position(|value| !value.is_finite()).map_or(Ok(()), |row| Err(Error::TooFar { row }))
 }
 
 fn checked(level: f64) -> Result<f64> {

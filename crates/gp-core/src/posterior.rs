@@ -25,8 +25,17 @@ pub struct Posterior {
 #[derive(Clone, Debug)]
 pub(crate) struct VaryingNoise {
     pub log_variance: Posterior,
+    /// What is added to the exponential of that.
+    pub floor: f64,
     /// See [`Evidence::noise_penalty`].
     pub penalty: f64,
+}
+
+impl VaryingNoise {
+    /// The mean of the noise variance, given the mean and the variance of its log.
+    pub fn expected(&self, mean: f64, variance: f64) -> f64 {
+        (mean + 0.5 * variance).exp() + self.floor
+    }
 }
 
 impl Posterior {
@@ -53,9 +62,9 @@ impl Posterior {
     }
 
     /// Gives it noise that varies, of which its rows' weights are the variances.
-    pub(crate) fn with_varying_noise(mut self, log_variance: Self, penalty: f64) -> Self {
-        self.gp.noise = Noise::Varying(log_variance.kernel().clone());
-        Self { varying: Some(Box::new(VaryingNoise { log_variance, penalty })), ..self }
+    pub(crate) fn with_varying_noise(mut self, varying: VaryingNoise) -> Self {
+        self.gp.noise = Noise::Varying(varying.log_variance.kernel().clone());
+        Self { varying: Some(Box::new(varying)), ..self }
     }
 
     /// The model with every parameter at its present value, to condition or fit on other data.
@@ -138,11 +147,15 @@ impl Posterior {
     ///
     /// If the noise is known row by row, and those of [`predict_latent`](Self::predict_latent).
     pub fn noise_variances(&self, x: &DMatrix<f64>) -> Result<Vec<f64>> {
-        let Some(log_noise) = self.log_noise() else {
+        let Some(varying) = &self.varying else {
             return Ok(vec![self.noise_variance().ok_or(Error::NoiseUnknown)?; x.nrows()]);
         };
-        let variances: Vec<f64> =
-            log_noise.moments(x)?.pairs().map(|(mean, sd)| (mean + 0.5 * sd * sd).exp()).collect();
+        let variances: Vec<f64> = varying
+            .log_variance
+            .moments(x)?
+            .pairs()
+            .map(|(mean, sd)| varying.expected(mean, sd * sd))
+            .collect();
         check_finite("the noise variance", &variances).map(|()| variances)
     }
 

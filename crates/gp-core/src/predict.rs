@@ -156,7 +156,9 @@ impl Posterior {
     ) -> Result<Projection> {
         let Trend { whitened, r_inverse, coefficients, .. } = &self.solution.trend;
         let (points, shape) = (Points::new(x)?, (x.nrows(), self.training.len()));
-        let mut explained = if buffer.shape() == shape { buffer } else { zeros(shape.0, shape.1) };
+        let mut explained = Some(buffer)
+            .filter(|buffer| buffer.shape() == shape)
+            .unwrap_or_else(|| zeros(shape.0, shape.1));
         kernel.fill(&points, &self.training.points, &mut explained)?;
         self.solution.factor.whiten_rows(&mut explained)?;
         let products = product(&explained, whitened)?;

@@ -8,11 +8,10 @@ use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use crate::error::{check_finite, check_shape};
-use crate::gp::check_noise_variances;
+use crate::error::check_finite;
 use crate::marginals::{Moments, standard_score};
 use crate::memory::MemoryLimit;
-use crate::{Error, Marginals, Result, Warp, normal};
+use crate::{Marginals, Result, Warp, normal};
 
 /// The posterior of the function at each point, without noise. Under a warp, the function is the
 /// median of an observation.
@@ -54,12 +53,7 @@ impl Latent {
     ///
     /// If their number is wrong, one is negative or not finite, or there is a warp.
     pub fn with_noise_variances(mut self, variances: &[f64]) -> Result<Observed> {
-        check_shape("the number of noise variances", self.mean().len(), variances.len())?;
-        check_noise_variances(variances)?;
-        if !self.warp.is_identity() {
-            return Err(Error::KnownNoiseWithWarp);
-        }
-        self.0.warped.add_variances(variances.iter().copied());
+        self.0.warped.add_known_noise(variances, &self.0.warp)?;
         Ok(Observed(self.0))
     }
 }

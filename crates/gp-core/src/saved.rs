@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
+use crate::posterior::VaryingNoise;
 use crate::{DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, Noise, Posterior, Result, Warp};
 
-/// The version of the model file that this build writes. It reads this and every earlier one.
+/// The version of the model file that this build writes and reads.
 pub const FORMAT_VERSION: u64 = 1;
 const FORMAT: &str = "gpreg-model";
 
@@ -43,7 +44,7 @@ pub struct SavedModel {
 enum SavedNoise {
     Variance(Param),
     PerRow(Vec<f64>),
-    Varying { variances: Vec<f64>, penalty: f64, log_variance: Box<SavedModel> },
+    Varying { variances: Vec<f64>, floor: f64, penalty: f64, log_variance: Box<SavedModel> },
 }
 
 /// What every version of the file starts with.
@@ -105,7 +106,7 @@ impl SavedModel {
         let noise = match self.noise {
             SavedNoise::Variance(param) => Noise::Variance(param),
             SavedNoise::PerRow(variances) => Noise::PerRow(variances),
-            SavedNoise::Varying { variances, penalty, log_variance } => {
+            SavedNoise::Varying { variances, floor, penalty, log_variance } => {
                 if !matches!(log_variance.noise, SavedNoise::PerRow(_))
                     || log_variance.x.len() != x.ncols()
                 {
@@ -113,13 +114,13 @@ impl SavedModel {
                         problem: "its model of the noise does not match it".into(),
                     });
                 }
-                check_noise_variances(&variances)?;
+                check_noise_variances(&variances).and(check_noise_variances(&[floor]))?;
                 let log_variance = log_variance.open(registry, memory_limit)?;
                 let gp = prior(Noise::Varying(log_variance.kernel().clone()))?;
                 let (mut model, training) = gp.prepare_weighted(&x, &self.y, variances, 1)?;
                 (model.noise.written, model.noise.value) = (fixed(1.0), 1.0);
                 return Ok(Posterior::new(&gp, model, training, x, self.jitter)?
-                    .with_varying_noise(log_variance, penalty));
+                    .with_varying_noise(VaryingNoise { log_variance, floor, penalty }));
             }
         };
         let gp = prior(noise)?;
@@ -139,6 +140,7 @@ impl From<&Posterior> for SavedModel {
                 let log_variance = Box::new((&varying.log_variance).into());
                 SavedNoise::Varying {
                     variances: variances(),
+                    floor: varying.floor,
                     penalty: varying.penalty,
                     log_variance,
                 }

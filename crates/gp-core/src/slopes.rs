@@ -44,13 +44,28 @@ impl Posterior {
     pub fn observed_slopes(&self, x: &DMatrix<f64>) -> Result<Slopes> {
         let noise = self.noise_variances(x)?;
         let mut warped = self.warped_slopes(x)?;
-        if let Some(log_noise) = self.log_noise() {
-            // The variance is exp(μ + σ²/2).
-            let log = log_noise.warped_slopes(x)?;
+        if let Some(varying) = &self.varying {
+            // The variance is exp(μ + σ²/2) plus the floor.
+            let log = varying.log_variance.warped_slopes(x)?;
             warped.variance += (log.mean + 0.5 * log.variance)
-                .map_with_location(|row, _, slope| noise[row] * slope);
+                .map_with_location(|row, _, slope| (noise[row] - varying.floor) * slope);
         }
         warped.moments.add_variances(noise);
+        self.in_data_units(warped)
+    }
+
+    /// The slopes for observations whose noise variances are known, one for each point.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`latent_slopes`](Self::latent_slopes) and [`Latent::with_noise_variances`](crate::Latent::with_noise_variances).
+    pub fn slopes_with_noise_variances(
+        &self,
+        x: &DMatrix<f64>,
+        variances: &[f64],
+    ) -> Result<Slopes> {
+        let mut warped = self.warped_slopes(x)?;
+        warped.moments.add_known_noise(variances, self.warp())?;
         self.in_data_units(warped)
     }
 

@@ -90,10 +90,12 @@ impl Training {
         Self::assemble(x.select_rows(rows.groups.iter().map(|group| &group[0])), rows, mean, warp)
     }
 
-    /// Some of the distinct inputs, for a cheap first search.
-    pub fn subset(&self, places: &[usize], warp: &Warp) -> Result<Self> {
+    /// Some of the distinct inputs, with about `replicates` rows at most, for a cheap first search.
+    pub fn subset(&self, places: &[usize], replicates: usize, warp: &Warp) -> Result<Self> {
         let mut rows = Rows { y: Vec::new(), weights: Vec::new(), groups: Vec::new() };
         for group in places.iter().map(|&place| &self.rows.groups[place]) {
+            let group: Vec<usize> =
+                group.iter().copied().step_by(group.len().div_ceil(replicates)).collect();
             rows.groups.push((rows.y.len()..rows.y.len() + group.len()).collect());
             rows.y.extend(group.iter().map(|&row| self.rows.y[row]));
             rows.weights.extend(group.iter().map(|&row| self.rows.weights[row]));
@@ -118,6 +120,11 @@ impl Training {
     pub fn retarget(&mut self, warp: &Warp) -> Result<()> {
         self.targets = Targets::new(&self.rows, self.mean, warp)?;
         Ok(())
+    }
+
+    /// Whether the warp has free parameters, so that each evaluation pools the targets again.
+    pub fn is_warped_anew(&self) -> bool {
+        !self.targets.jacobian_slopes.is_empty()
     }
 
     /// The number of distinct inputs.

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use common::{assert_close, column, fit, gp, grid, normals, observe};
 use gp_core::kernels::{bounded, fixed};
 use gp_core::nalgebra::dmatrix;
-use gp_core::{FitOptions, Mean, Noise, Note, Posterior, Stop, scoring, with_threads};
+use gp_core::{Error, FitOptions, Gp, Mean, Noise, Note, Posterior, Stop, scoring, with_threads};
 
 fn value(posterior: &Posterior, name: &str) -> f64 {
     posterior.parameters().iter().find(|parameter| parameter.name == name).unwrap().value
@@ -251,4 +251,46 @@ fn odd_data_give_a_model_or_a_typed_error() {
         }
     }
     assert!(fitted > 140, "only {fitted} were fitted");
+}
+
+#[test]
+fn inputs_that_do_not_matter_do_not_absorb_the_noise() {
+    let mut covered = [0.0; 2];
+    for seed in 0..8 {
+        let x = normals(340, 15, seed);
+        let y = observe(&x, 0.3, |x| x[0].sin());
+        for (covered, mean) in covered.iter_mut().zip([Mean::Constant, Mean::Average]) {
+            let (posterior, report) = fit(
+                &gp("matern52", Noise::fitted()).with_mean(mean),
+                &x.rows(0, 40).into(),
+                &y[..40],
+            );
+            assert_eq!(report.notes.contains(&Note::Restrained), mean == Mean::Constant);
+            let forecast = posterior.predict_observed(&x.rows(40, 300).into()).unwrap();
+            *covered += scoring::coverage(&y[40..], &forecast, 0.95).unwrap().fraction / 8.0;
+        }
+    }
+    assert!(covered[0] > 0.85 && covered[0] > covered[1] + 0.05, "{covered:?}");
+}
+
+#[test]
+fn a_constant_input_keeps_its_start_and_gets_a_note() {
+    let x = grid(40, 0.2).insert_column(1, 7.0);
+    let (posterior, report) = fit(
+        &gp("rbf(length_scale=[1, 3])", Noise::fitted()),
+        &x,
+        &observe(&x, 0.1, |x| x[0].sin()),
+    );
+    assert_close(&[value(&posterior, "rbf.length_scale[1]")], &[3.0], 1e-12);
+    assert_eq!(report.notes, [Note::ConstantInputs(vec!["x1".into()])]);
+}
+
+#[test]
+fn too_many_parameters_are_refused_at_once() {
+    let (model, y) = (gp("rbf", Noise::fitted()), normals(5, 1, 1));
+    let refusal = |model: &Gp, inputs| {
+        model.fit(&normals(5, inputs, 0), y.as_slice(), &FitOptions::default()).unwrap_err()
+    };
+    assert!(matches!(refusal(&model, 1500), Error::Count { found: 1502, .. }));
+    assert!(matches!(refusal(&model.with_memory_limit(1 << 20), 200), Error::Memory { .. }));
 }

@@ -27,11 +27,16 @@ fn memory_follows_neither_the_parameters_nor_the_queries() {
         let matrices = peak_of(|| drop(fit())) / (8.0 * 1200.0 * 1200.0);
         assert!(matrices < 2.15, "{matrices} matrices");
 
-        let [few, many] = [2_000, 20_000].map(|count| {
+        let [few, many] = [3_000, 20_000].map(|count| {
             let queries = normals(count, 20, 2);
-            peak_of(|| drop(posterior.predict_latent(&queries))) - 16.0 * count as f64
+            let peak = || {
+                (0..2)
+                    .map(|_| peak_of(|| drop(posterior.predict_latent(&queries))))
+                    .fold(f64::MAX, f64::min)
+            };
+            with_threads(1, peak).unwrap() - 16.0 * count as f64
         });
-        assert!(many < 2.2 * few && many < 8.0 * 1200.0 * 1200.0, "{few} and {many} bytes");
+        assert!(many < 1.1 * few, "{few} and {many} bytes");
     })
     .unwrap();
 }

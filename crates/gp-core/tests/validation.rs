@@ -239,3 +239,31 @@ fn a_true_model_is_seldom_accused() {
         assert!(alarms.iter().all(|&alarms| alarms <= 10), "{kernel}: {alarms:?} of 200");
     }
 }
+
+#[test]
+fn tied_targets_do_not_take_the_noise_to_zero() {
+    let x = grid(300, 0.04);
+    let y: Vec<f64> = observe(&x, 0.4, |x| x[0].sin()).into_iter().map(|y| y.max(0.0)).collect();
+    let (posterior, report) = fit(&gp("matern52", Noise::varying()), &x, &y);
+    let forecast = posterior.predict_observed(&x.add_scalar(0.02)).unwrap();
+    assert!(forecast.std_dev().iter().all(|sd| (1e-3..2.0).contains(sd)), "{report}");
+}
+
+#[test]
+fn refits_show_the_overfitting_that_leave_one_out_hides() {
+    let x = normals(40, 20, 9);
+    let (posterior, _) = fit(
+        &gp("matern52", Noise::fitted()).with_mean(Mean::Average),
+        &x,
+        &observe(&x, 0.3, |x| x[0].sin()),
+    );
+    let folds = posterior
+        .refit_groups_out(&posterior.random_folds(4, 0).unwrap(), &FitOptions::default())
+        .unwrap();
+    let (honest, flattered) = (
+        Validation::summarize_all(&folds).unwrap(),
+        posterior.leave_one_out().unwrap().summary().unwrap(),
+    );
+    assert!(posterior.has_few_rows() && honest.n == 40 && honest.rmse > 2.0 * flattered.rmse);
+    assert_eq!((honest.verdict, flattered.verdict), (Verdict::TooNarrow, Verdict::Calibrated));
+}

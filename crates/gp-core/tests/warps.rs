@@ -3,6 +3,7 @@
 mod common;
 
 use common::{assert_close, fit, gp, grid, normals, observe};
+use gp_core::kernels::auto;
 use gp_core::nalgebra::dmatrix;
 use gp_core::scoring::{self, Forecast, Verdict};
 use gp_core::{Error, Mean, Noise, Observed, Posterior, Warp};
@@ -185,6 +186,7 @@ fn bad_warps_are_refused() {
     ] {
         assert!(text.parse::<Warp>().is_err(), "{text}");
     }
+    assert_eq!(Warp::box_cox(auto()).then(Warp::sinh_arcsinh(-0.2, auto())).to_string(), CHAINS[4]);
     assert!(Observed::from_warped(vec![0.0], vec![1.0], Warp::z_score()).is_err());
     CHAINS.into_iter().for_each(|text| assert_eq!(text.parse::<Warp>().unwrap().to_string(), text));
 }

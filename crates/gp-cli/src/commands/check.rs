@@ -21,7 +21,7 @@ use crate::text::{Grid, list, number, printable, quote, wrap};
 const WORST_ROWS: usize = 5;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("scheme"), mut_arg("restarts", |restarts| restarts.requires("rolling")))]
+#[command(group = clap::ArgGroup::new("scheme"))]
 pub struct Args {
     /// The model, from `gpreg fit`. By default each row is forecast from all the others
     model: PathBuf,
@@ -31,6 +31,9 @@ pub struct Args {
     /// Forecast the rows that share a value in this column of the training table from the others
     #[arg(long, value_name = "COLUMN", group = "scheme")]
     group: Option<String>,
+    /// Fit again for each fold or group: slower, but it shows overfitting. Alone, it makes ten folds
+    #[arg(long, conflicts_with_all = ["test", "rolling"])]
+    refit: bool,
     /// Forecast the rows of this table
     #[arg(long, value_name = "FILE", group = "scheme")]
     test: Option<PathBuf>,
@@ -77,17 +80,24 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
             "this tests filling in between the data; --rolling tests going beyond them".into(),
         );
     }
+    if trial.time.is_none() && trial.test.is_none() && !args.refit && model.posterior.has_few_rows()
+    {
+        notes.push("with so few rows for each parameter, this check can flatter a fitted model a great deal; add --refit".into());
+    }
     notes.iter().for_each(|text| note(text));
 
     let description = format!("{}; checked by {}", model.describe(), trial.scheme);
     let (worst, grid) = trial.worst(&model);
-    let advice = advice(&summary, trial.time.is_some());
+    let outside = trial.test.as_ref().map(|(x, _)| model.posterior.count_outside(x)).transpose()?;
+    let advice = advice(
+        &summary,
+        trial.time.is_some() || outside.is_some_and(|outside| 2 * outside as u64 > summary.n),
+    );
     let x = trial.test.as_ref().map_or(model.posterior.data().0, |(x, _)| x);
-    let uneven = trial
-        .parts
-        .first()
-        .filter(|_| trial.time.is_none())
-        .and_then(|part| model.uneven_spread(part, x));
+    let uneven = match &trial.parts[..] {
+        [whole] if trial.time.is_none() => model.uneven_spread(whole, x),
+        _ => None,
+    };
     if let Some(file) = page {
         let mut page = Page::new("Model check", &description);
         if let Some(uneven) = &uneven {
@@ -133,14 +143,14 @@ impl Trial {
     fn run(model: &Model, args: &Args, common: &Common, notes: &mut Vec<String>) -> Result<Self> {
         let Model { posterior, columns, origins } = model;
         let explain = |option: &str, error| match error {
-            gp_core::Error::Count { .. } | gp_core::Error::Horizon { .. } => {
-                Error::Input(format!("{option}: {error}"))
-            }
+            gp_core::Error::Count { .. }
+            | gp_core::Error::TooFew { .. }
+            | gp_core::Error::Horizon { .. } => Error::Input(format!("{option}: {error}")),
             error => origins.explain(error, &columns.target),
         };
         if args.rolling {
             let time = time_input(model, args.time.as_deref())?;
-            let plan = Rolling::along(time).options(args.search.for_refit(common));
+            let plan = Rolling::along(time).options(args.search.options(common));
             let plan = args.origins.into_iter().fold(plan, Rolling::origins);
             let plan = args.horizon.into_iter().fold(plan, Rolling::horizon);
             let parts =
@@ -151,8 +161,11 @@ impl Trial {
         }
         if let Some(path) = &args.test {
             let rows = columns.read_table(path, common, notes)?;
-            let parts =
-                vec![Validation::new(rows.y, observe(model, &rows.x, rows.noise.as_deref())?)?];
+            let forecast = observe(model, &rows.x, rows.noise.as_deref());
+            let parts = vec![Validation::new(
+                rows.y,
+                forecast.map_err(|error| rows.origins.explain(error, &columns.target))?,
+            )?];
             return Ok(Self {
                 scheme: format!("the rows of {}", rows.origins.locate(0).0),
                 parts,
@@ -160,24 +173,49 @@ impl Trial {
                 time: None,
             });
         }
-        let (scheme, option, outcome) = match (args.folds, &args.group) {
-            (Some(folds), _) => {
-                (format!("{folds} random folds"), "--folds", posterior.k_fold(folds, common.seed))
-            }
-            (_, Some(name)) => {
-                let outcome = match columns.find_input(name) {
-                    Some(input) => posterior.leave_groups_out(
-                        posterior.data().0.column(input).map(|x| (x + 0.0).to_bits()).as_slice(),
-                    ),
-                    None => posterior.leave_groups_out(origins.group(name)?),
+        let refit = args.refit.then(|| args.search.options(common));
+        let (scheme, option, outcome) = match (args.folds, &args.group, &refit) {
+            (_, Some(name), _) => {
+                let labels: Vec<u64> = match columns.find_input(name) {
+                    Some(input) => posterior
+                        .data()
+                        .0
+                        .column(input)
+                        .iter()
+                        .map(|x| (x + 0.0).to_bits())
+                        .collect(),
+                    None => origins.group(name)?.iter().map(|&group| group as u64).collect(),
+                };
+                let outcome = match &refit {
+                    Some(options) => posterior.refit_groups_out(&labels, options),
+                    None => posterior.leave_groups_out(&labels).map(|whole| vec![whole]),
                 };
                 (format!("leaving out each {name}"), "--group", outcome)
             }
-            _ => ("leave-one-out".into(), "leave-one-out", posterior.leave_one_out()),
+            (folds, _, Some(options)) => {
+                let folds = folds.unwrap_or(posterior.data().1.len().min(10));
+                let labels = posterior.random_folds(folds, common.seed);
+                (
+                    format!("{folds} random folds"),
+                    "--folds",
+                    labels.and_then(|labels| posterior.refit_groups_out(&labels, options)),
+                )
+            }
+            (Some(folds), ..) => (
+                format!("{folds} random folds"),
+                "--folds",
+                posterior.k_fold(folds, common.seed).map(|whole| vec![whole]),
+            ),
+            _ => (
+                "leave-one-out".into(),
+                "leave-one-out",
+                posterior.leave_one_out().map(|whole| vec![whole]),
+            ),
         };
+        let scheme = if refit.is_some() { scheme + ", with a refit for each" } else { scheme };
         Ok(Self {
             scheme,
-            parts: vec![outcome.map_err(|error| explain(option, error))?],
+            parts: outcome.map_err(|error| explain(option, error))?,
             test: None,
             time: None,
         })

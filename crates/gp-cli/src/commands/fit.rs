@@ -54,7 +54,7 @@ pub struct Args {
 /// How hard to search.
 #[derive(clap::Args)]
 pub struct Search {
-    /// Starts beyond the first; by default, chosen from the problem for `fit`, and 0 for a refit
+    /// Starts beyond the first; by default, chosen from the problem
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
     restarts: Option<u32>,
 }
@@ -74,9 +74,11 @@ enum MeanName {
 }
 
 impl Search {
-    /// The options of a fit that starts from fitted parameters.
-    pub fn for_refit(&self, common: &Common) -> FitOptions {
-        FitOptions::default().seed(common.seed).restarts(self.restarts.unwrap_or(0) as usize)
+    pub fn options(&self, common: &Common) -> FitOptions {
+        let options = FitOptions::default().seed(common.seed);
+        self.restarts
+            .into_iter()
+            .fold(options, |options, restarts| options.restarts(restarts as usize))
     }
 }
 
@@ -107,10 +109,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         [args.mean as usize];
     let gp = Gp::new(kernel, known.map_or(noise, Noise::PerRow))?.with_mean(mean).with_warp(warp);
     let gp = gp.with_input_names(columns.names()).with_memory_limit(common.memory_limit());
-    let options = match args.search.restarts {
-        Some(_) => args.search.for_refit(common),
-        None => FitOptions::default().seed(common.seed),
-    };
+    let options = args.search.options(common);
     let outcome = if args.no_optimize {
         gp.condition(&x, &y).map(|posterior| (posterior, None))
     } else {
@@ -187,6 +186,9 @@ fn choose_columns(
     let (header, names) = (block.header(), block.header().names());
     let (target, noise) =
         (header.column(&args.target)?, noise.map(|name| header.column(name)).transpose()?);
+    if noise == Some(target) {
+        return Err(option_error("--noise", "the target cannot be its own variance"));
+    }
     let mut inputs: Vec<usize> =
         args.inputs.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
     if let Some(place) = (0..inputs.len())

@@ -5,7 +5,7 @@ use gp_core::{Marginals, Observed};
 
 use super::queries::{Queries, note_outside};
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{Model, TOO_FAR};
 use crate::options::Common;
 use crate::table::{Block, TableWriter};
 
@@ -72,12 +72,15 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (mut rows, mut outside) = (0, 0);
     table.for_each_block(|block: &Block| {
         let x = columns.read_inputs(block)?;
-        let added = forecast(
-            &model,
-            args,
-            &x,
-            if args.latent { None } else { columns.read_noise(block)? },
-        )?;
+        let noise = if args.latent { None } else { columns.read_noise(block)? };
+        let added = forecast(&model, args, &x, noise).map_err(|error| match error {
+            gp_core::Error::TooFar { row } => Error::Input(format!(
+                "{}, line {}: {TOO_FAR}",
+                block.header().file(),
+                block.line(row)
+            )),
+            other => other.into(),
+        })?;
         (rows, outside) = (rows + x.nrows(), outside + posterior.count_outside(&x)?);
         writer.write(block, &added.iter().map(|(_, values)| values.as_slice()).collect::<Vec<_>>())
     })?;
@@ -86,7 +89,11 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
 }
 
 /// New observations, with `noise` as their variances if the model's are known.
-pub fn observe(model: &Model, x: &DMatrix<f64>, noise: Option<&[f64]>) -> Result<Observed> {
+pub fn observe(
+    model: &Model,
+    x: &DMatrix<f64>,
+    noise: Option<&[f64]>,
+) -> gp_core::Result<Observed> {
     Ok(match noise {
         Some(variances) => model.posterior.predict_latent(x)?.with_noise_variances(variances)?,
         None => model.posterior.predict_observed(x)?,
@@ -99,7 +106,7 @@ fn forecast(
     args: &Args,
     x: &DMatrix<f64>,
     noise: Option<Vec<f64>>,
-) -> Result<Vec<(String, Vec<f64>)>> {
+) -> gp_core::Result<Vec<(String, Vec<f64>)>> {
     let posterior = &model.posterior;
     let law: &Marginals = if args.latent {
         &*posterior.predict_latent(x)?
@@ -132,20 +139,11 @@ fn forecast(
         }
     }
     if args.gradient {
-        let mut slopes = if args.latent || noise.is_some() {
-            posterior.latent_slopes(x)?
-        } else {
-            posterior.observed_slopes(x)?
+        let slopes = match &noise {
+            _ if args.latent => posterior.latent_slopes(x)?,
+            Some(variances) => posterior.slopes_with_noise_variances(x, variances)?,
+            None => posterior.observed_slopes(x)?,
         };
-        if noise.is_some() && !args.latent {
-            // A known variance adds a constant to sd², which scales the slope of sd.
-            let latent = posterior.predict_latent(x)?;
-            for ((mut slope, without), with) in
-                slopes.std_dev.row_iter_mut().zip(latent.std_dev()).zip(law.std_dev())
-            {
-                slope *= if *with > 0.0 { without / with } else { 0.0 };
-            }
-        }
         for (what, slopes) in [("mean", &slopes.mean), ("sd", &slopes.std_dev)] {
             let each = model.columns.names().into_iter().zip(slopes.column_iter());
             columns.extend(each.map(|(name, slope)| {

@@ -47,7 +47,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
             (posterior.prior().clone(), posterior.data().0.clone(), posterior.data().1.to_vec());
         drop(posterior);
         (posterior, fit) =
-            optimize(&prior, &x, &y, &args.search.for_refit(common)).map_err(explain)?;
+            optimize(&prior, &x, &y, &args.search.options(common)).map_err(explain)?;
     }
     let model = Model { posterior, columns, origins };
     model.save(output)?;

@@ -15,6 +15,10 @@ use crate::options::Common;
 use crate::output::Output;
 pub use rows::{Columns, Origins, Rows};
 
+/// What is wrong with a row of [`gp_core::Error::TooFar`].
+pub const TOO_FAR: &str =
+    "this row is so far outside the data that its forecast overflows under the warp";
+
 /// What a model file holds.
 pub struct Model {
     /// The fitted model.

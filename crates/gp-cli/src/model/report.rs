@@ -116,6 +116,9 @@ impl<'a> Report<'a> {
             page.heading("Leave-one-out check").paragraph(
                 "Each row is forecast from all the others. That tests filling in between the data, not going beyond them.",
             );
+            if posterior.has_few_rows() {
+                page.finding(false, "Few rows for the parameters", "The parameters were fitted on these same rows, so this check can flatter the model. `gpreg check --refit` does not.");
+            }
             if let Some(uneven) = self.model.uneven_spread(&validation, posterior.data().0) {
                 page.finding(false, UNEVEN, &uneven);
             }

@@ -1,6 +1,7 @@
 //! From a table's columns to a model's inputs and targets, and from its rows back to lines.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::Hasher;
 use std::path::Path;
 
 use gp_core::nalgebra::DMatrix;
@@ -46,7 +47,8 @@ pub struct Origins {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Group {
-    values: Vec<String>,
+    /// Hashes of the cells, so that the model holds no text that it does not use.
+    values: Vec<u64>,
     /// Each row's place among the values.
     rows: Vec<usize>,
 }
@@ -157,10 +159,7 @@ impl Columns {
             .filter(|(column, _)| *column != target && !inputs.contains(column));
         let group = |(column, name): (usize, &String)| {
             let mut group = Group::default();
-            group.extend(
-                (0..block.rows())
-                    .map(|row| String::from_utf8_lossy(block.bytes(row, column)).into_owned()),
-            );
+            group.extend((0..block.rows()).map(|row| hash(block.bytes(row, column))));
             (name.clone(), group)
         };
         // A model or a page may be sent on, so it keeps no folder's name.
@@ -188,12 +187,18 @@ fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
     }
 }
 
+fn hash(cell: &[u8]) -> u64 {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(cell);
+    hasher.finish()
+}
+
 impl Group {
-    fn extend(&mut self, cells: impl Iterator<Item = String>) {
-        let mut places: HashMap<String, usize> = self.values.iter().cloned().zip(0..).collect();
+    fn extend(&mut self, cells: impl Iterator<Item = u64>) {
+        let mut places: HashMap<u64, usize> = self.values.iter().copied().zip(0..).collect();
         for cell in cells {
             let place = *places.entry(cell).or_insert_with_key(|cell| {
-                self.values.push(cell.clone());
+                self.values.push(*cell);
                 self.values.len() - 1
             });
             self.rows.push(place);
@@ -227,10 +232,8 @@ impl Origins {
         self.files.extend(later.files);
         self.groups.retain(|name, group| {
             let more = later.groups.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
-            more.map(|(_, more)| {
-                group.extend(more.rows.iter().map(|&place| more.values[place].clone()))
-            })
-            .is_some()
+            more.map(|(_, more)| group.extend(more.rows.iter().map(|&place| more.values[place])))
+                .is_some()
         });
     }
 
@@ -277,6 +280,7 @@ impl Origins {
                 "without the fold of {}, the rest cannot determine the mean; use smaller folds or a simpler --mean",
                 place(row)
             ),
+            gp_core::Error::TooFar { row } => format!("{}: {}", place(row), super::TOO_FAR),
             other => return other.into(),
         })
     }

@@ -16,11 +16,17 @@ use std::time::Instant;
 use gp_linalg::smallest_jitter;
 use nalgebra::DMatrix;
 
+use crate::error::check_count;
 use crate::{Gp, Noise, Posterior, Result};
 pub use report::{FitReport, Note, Progress, Stop};
 use search::Search;
 use space::Space;
 pub(crate) use varying::condition as condition_with_varying_noise;
+
+/// The most free parameters. Past it, share one length scale between the inputs.
+const MOST_PARAMETERS: usize = 1000;
+/// Under this many rows for each free parameter, a fit may follow chance patterns.
+const ROWS_PER_PARAMETER: usize = 10;
 
 /// How hard a fit searches.
 ///
@@ -36,7 +42,7 @@ pub struct FitOptions {
 
 impl FitOptions {
     /// The starts beyond the first, which is the model as written. By default there are 13
-    /// and one for each free parameter, and up to three times that on fewer than 200 rows. From 400
+    /// and one for each free parameter, and up to eight times that on fewer than 200 rows. From 400
     /// rows up they race on samples first, and only the best go on to all the rows.
     #[must_use]
     pub fn restarts(self, restarts: usize) -> Self {
@@ -85,6 +91,12 @@ impl Gp {
         let share = if let Noise::Varying(_) = self.noise { 0.3 } else { 1.0 };
         let free = model.coordinates().len();
         if free > 0 && y.len() > training.design.ncols().max(1) {
+            check_count("the number of free parameters", 0, MOST_PARAMETERS, free)?;
+            // Each start in a heat holds a few p × p matrices.
+            let (n, curvatures) = (training.len(), (4 * search::HEAT * free, free));
+            self.memory.check(&[(n, n), (n, n), curvatures], || {
+                format!("a search over {free} parameters")
+            })?;
             let space = Space::new(&model, &training);
             let mut progress = |state: &Progress| {
                 progress(&Progress { fraction: share * state.fraction, ..*state })
@@ -119,6 +131,12 @@ impl Gp {
         {
             notes.insert(0, Note::AllNoise);
         }
+        notes.extend(
+            posterior
+                .has_few_rows()
+                .then_some(Note::FewRows { rows: y.len(), parameters: free })
+                .filter(|_| starts > 0),
+        );
         notes.splice(0..0, posterior.notes());
         let report =
             FitReport { evidence, stop, starts, evaluations, duration: began.elapsed(), notes };
@@ -128,7 +146,8 @@ impl Gp {
 
 impl Posterior {
     /// Fits again from the present parameters, as after an [`update`](Self::update). With
-    /// `restarts(0)` that takes only a few steps.
+    /// `restarts(0)` that takes only a few steps, but cannot bring back an input that the earlier
+    /// rows had switched off.
     ///
     /// # Errors
     ///
@@ -138,11 +157,28 @@ impl Posterior {
         self.prior().fit(x, y, options)
     }
 
+    /// Whether it has under ten rows for each free parameter. Its bands may then be too narrow, and
+    /// validation that keeps the parameters will not show it.
+    pub fn has_few_rows(&self) -> bool {
+        self.x.nrows() < ROWS_PER_PARAMETER * self.model.coordinates().len()
+    }
+
     /// What the data or the factorisation forced on this model.
     pub fn notes(&self) -> Vec<Note> {
         let dropped: Vec<String> =
             self.training.basis.dropped.iter().map(|term| self.term_name(term)).collect();
+        let constant = |&input: &usize| {
+            self.training.len() > 1
+                && self.training.x.column(input).iter().all(|&x| x == self.x[(0, input)])
+        };
+        let constant: Vec<String> = self
+            .used_inputs()
+            .into_iter()
+            .filter(constant)
+            .map(|input| self.term_name(&[input]))
+            .collect();
         [
+            (!constant.is_empty()).then_some(Note::ConstantInputs(constant)),
             self.training.spread().is_flat.then_some(Note::NoVariation),
             (!dropped.is_empty()).then_some(Note::DroppedTerms(dropped)),
             (self.jitter() > 0.0).then_some(Note::Jitter(self.jitter())),

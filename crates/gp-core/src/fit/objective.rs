@@ -75,6 +75,21 @@ impl<'a> Objective<'a> {
         Ok(Value { cost: -evaluation.evidence.total() - prior, point, evaluation, workspace })
     }
 
+    /// The cost alone; infinite where it cannot be found.
+    pub fn cost(&self, point: &[f64]) -> f64 {
+        self.value(point).map_or(f64::INFINITY, |value| {
+            let cost = value.cost;
+            self.discard(value);
+            cost
+        })
+    }
+
+    /// The number of distinct inputs that would cost as much to evaluate, warp included.
+    pub fn size(&self) -> f64 {
+        let warped = if self.training.is_warped_anew() { self.training.rows.y.len() } else { 0 };
+        ((self.training.len().pow(2) + 20 * warped) as f64).sqrt()
+    }
+
     pub fn differentiate(&self, value: Value<'_>) -> Result<Local> {
         let Value { cost, point, evaluation, mut workspace } = value;
         let mut information = evaluation.information()?;

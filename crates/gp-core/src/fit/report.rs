@@ -48,6 +48,22 @@ pub enum Note {
     AllNoise,
     /// The mean alone fits every target, as with one row or constant targets.
     NoVariation,
+    /// There are under ten rows for each free parameter.
+    FewRows {
+        /// The rows.
+        rows: usize,
+        /// The free parameters.
+        parameters: usize,
+    },
+    /// There are few rows for the inputs, so the length scales had a prior that favours long ones.
+    Restrained,
+    /// These inputs have one value in all the rows.
+    ConstantInputs(Vec<String>),
+    /// Noise that varies came down to its floor, a thousandth of the constant noise.
+    NoiseAtFloor {
+        /// At how many distinct inputs.
+        inputs: usize,
+    },
     /// The factorisation needed this jitter, as a share of the diagonal.
     Jitter(f64),
     /// The inputs cannot tell these terms of the mean from the others, so they were left out.
@@ -112,11 +128,15 @@ impl fmt::Display for Note {
                 write!(f, "{parameter} ended on its {side} bound, {value:.3e}")
             }
             Self::AllNoise => f.write_str(
-                "the best fit is all noise: the kernel explains no more than chance would, so expect little skill",
+                "the data look all noise: the kernel explains no more than chance would, so distrust any pattern in the fit",
             ),
             Self::NoVariation => f.write_str(
                 "the targets are constant about the mean, so the data say nothing of the kernel or of the spread",
             ),
+            Self::FewRows { rows, parameters } => write!(f, "{rows} rows are few for {parameters} parameters, so the bands may be too narrow; a check that refits will show it"),
+            Self::Restrained => f.write_str("with so few rows for each input, a prior switched off the inputs that explain little"),
+            Self::ConstantInputs(names) => write!(f, "{} never changes in the data, so forecasts at other values of it are guesses", names.join(", ")),
+            Self::NoiseAtFloor { inputs } => write!(f, "the noise is at its floor at {inputs} inputs; if many targets are tied there, constant noise may forecast better"),
             Self::Jitter(jitter) => {
                 write!(f, "the covariance is singular to rounding, so a jitter of {jitter:.1e} of its diagonal was added")
             }

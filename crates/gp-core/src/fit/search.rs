@@ -28,8 +28,10 @@ const ROWS_FOR_EVERY_START: f64 = 250.0;
 /// Up to this many rows the model as written is tried again on each sample.
 const ROWS_FOR_FIRST_START: usize = 1000;
 const SMALLEST_SAMPLE: usize = 160;
+/// About how many rows a sample keeps, replicates included, where each has to be warped.
+const SAMPLED_ROWS: usize = 2000;
 /// The most starts that race at once.
-const HEAT: usize = 32;
+pub(super) const HEAT: usize = 32;
 
 pub(super) struct Found {
     pub point: Vec<f64>,
@@ -62,7 +64,7 @@ impl<'a> Search<'a> {
         callback: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
     ) -> Self {
         // Few rows leave more maxima, and make starts cheap.
-        let scarcity = (200.0 / training.len() as f64).clamp(1.0, 3.0);
+        let scarcity = (200.0 / training.len() as f64).clamp(1.0, 8.0);
         let restarts =
             options.restarts.unwrap_or((scarcity * (13 + space.len().min(20)) as f64) as usize);
         let (rng, progress) = (
@@ -87,17 +89,23 @@ impl<'a> Search<'a> {
         let sizes = self.sample_sizes();
         let largest = sizes.iter().rev().nth(1).copied().unwrap_or(0);
         let order = sample::order(&self.space.standardized, largest, &mut self.rng);
+        // Replicates cost nothing, unless the warp moves and they have to be pooled again.
+        let training = self.training;
+        let replicates = |size: usize| {
+            if training.is_warped_anew() { SAMPLED_ROWS.div_ceil(size) } else { usize::MAX }
+        };
         let mut field: Vec<Descent> = Vec::new();
         for (level, &size) in sizes.iter().enumerate() {
             let is_last = level + 1 == sizes.len();
             let sample = if is_last {
                 None
             } else {
-                Some(self.training.subset(&order[..size], &self.model.warp)?)
+                Some(self.training.subset(&order[..size], replicates(size), &self.model.warp)?)
             };
             let objective =
                 Objective::new(self.model, sample.as_ref().unwrap_or(self.training), self.space);
-            self.goal = size as f64 / self.training.len() as f64;
+            self.goal =
+                if is_last { 1.0 } else { f64::min(size as f64 / self.training.len() as f64, 0.5) };
 
             field = self.explore(&objective, &field)?;
             if is_last {
@@ -129,6 +137,12 @@ impl<'a> Search<'a> {
         let mut sizes: Vec<usize> =
             std::iter::successors(Some(self.training.len()), shrink).collect();
         sizes.reverse();
+        if sizes.len() == 1
+            && self.training.is_warped_anew()
+            && self.training.rows.y.len() > 2 * SAMPLED_ROWS
+        {
+            sizes.push(self.training.len());
+        }
         sizes
     }
 
@@ -136,15 +150,29 @@ impl<'a> Search<'a> {
     /// their cost allows, and last from variations on the best minimum found.
     fn explore(&mut self, objective: &Objective<'_>, earlier: &[Descent]) -> Result<Vec<Descent>> {
         let (space, rows) = (self.space, objective.training.len());
-        let share =
-            if earlier.is_empty() { 1.0 } else { (ROWS_FOR_EVERY_START / rows as f64).powi(2) };
+        let share = if earlier.is_empty() {
+            1.0
+        } else {
+            (ROWS_FOR_EVERY_START / objective.size()).powi(2).min(1.0)
+        };
         let restarts = (share * self.restarts as f64).ceil() as usize;
         let variations = (restarts + 1) / 4;
         let promoted = earlier.iter().take(restarts.max(3));
         let mut points: Vec<Vec<f64>> = promoted.map(|descent| space.wake(&descent.here)).collect();
         let fresh = (restarts - variations).saturating_sub(points.len());
-        if earlier.is_empty() || (restarts > 0 && rows <= ROWS_FOR_FIRST_START) {
+        // On many rows, the model as written is run again only if it starts out ahead.
+        let is_ahead = || objective.cost(&space.first()) < objective.cost(&points[0]);
+        if earlier.is_empty()
+            || (restarts > 0 && rows <= ROWS_FOR_FIRST_START)
+            || (space.is_written() && is_ahead())
+        {
             points.push(space.first());
+        }
+        if restarts > 0 && rows <= ROWS_FOR_FIRST_START {
+            let mut probes =
+                each(objective, space.probes(), |point| (objective.cost(&point), point));
+            probes.sort_by(|a, b| a.0.total_cmp(&b.0));
+            points.extend(probes.into_iter().take(restarts.div_ceil(8)).map(|(_, point)| point));
         }
         let mut field = Vec::new();
         // In heats, so that memory and the wait for a progress report do not grow with the restarts.
@@ -221,7 +249,7 @@ impl<'a> Search<'a> {
         let progress = &mut self.progress;
         progress.fraction += 0.04 * (self.goal - progress.fraction);
         progress.evaluations = self.earlier_evaluations + objective.evaluations();
-        progress.best = (objective.training.len() == self.training.len()).then_some(-cost);
+        progress.best = std::ptr::eq(objective.training, self.training).then_some(-cost);
         self.cancelled = self.cancelled || (self.callback)(progress).is_break();
     }
 }
@@ -237,8 +265,9 @@ fn each<T: Send, R: Send>(
     items: Vec<T>,
     task: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    let rows = objective.training.len();
-    let nanoseconds = (items.len() * rows * rows) as f64 * (5.0 + rows as f64 / 100.0);
-    let shared = if rows <= ROWS_FOR_THREAD_PER_START { nanoseconds } else { 0.0 };
+    let size = objective.size();
+    let nanoseconds = items.len() as f64 * size * size * (5.0 + size / 100.0);
+    let shared =
+        if objective.training.len() <= ROWS_FOR_THREAD_PER_START { nanoseconds } else { 0.0 };
     threads::map(items, shared, || (), |(), item| task(item))
 }

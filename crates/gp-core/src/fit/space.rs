@@ -1,5 +1,6 @@
 //! Where the search may go and where it starts, both taken from the data.
 
+use std::collections::BTreeSet;
 use std::f64::consts::{FRAC_PI_2, LN_10};
 use std::sync::Arc;
 
@@ -9,11 +10,17 @@ use rand::{Rng, RngExt};
 
 use super::objective::Local;
 use super::{Note, periods, sample};
+use crate::Mean;
 use crate::model::Model;
 use crate::training::Training;
 
 /// With less information than this, a change of 1 in a coordinate hardly moves the evidence.
 const ASLEEP: f64 = 0.05;
+
+/// With fewer rows than this for each of three or more inputs, the length scales are restrained.
+const ROWS_PER_INPUT: usize = 15;
+/// The most length scales of one kernel that are each tried alone.
+const MOST_PROBED: usize = 40;
 
 pub(super) struct Space {
     axes: Vec<Axis>,
@@ -35,6 +42,8 @@ struct Axis {
     shortest: f64,
     /// For a period, the periodogram's peaks.
     peaks: Vec<f64>,
+    /// For a length, the one below which its input has to earn its place; see [`Space::restrain`].
+    restraint: Option<f64>,
 }
 
 impl Space {
@@ -46,7 +55,7 @@ impl Space {
         let spacings: Vec<f64> = training
             .x
             .column_iter()
-            .map(|input| spacing(input.iter().copied().collect()))
+            .map(|input| spacing(input.iter().copied().collect(), 0.5))
             .collect();
         let targets = training.targets.values.column(0).into_owned();
         let (mut axes, mut bounds) = (Vec::<Axis>::new(), Vec::new());
@@ -72,7 +81,9 @@ impl Space {
             }
             let peaks: Vec<f64> = (inputs.iter().filter(|_| role == Role::Period))
                 .flat_map(|&input| {
-                    periods::candidates(&training.x.column(input).into(), &targets, spacings[input])
+                    // Uneven samples resolve periods as short as their closer gaps.
+                    let x = training.x.column(input).into_owned();
+                    periods::candidates(&x, &targets, spacing(x.as_slice().to_vec(), 0.1))
                 })
                 .filter(|&period| written.within_bounds(period) == period)
                 .map(f64::ln)
@@ -90,7 +101,12 @@ impl Space {
                     _ => peaks.get(twins).copied().unwrap_or(first),
                 };
             }
+            let is_constant = |&input: &usize| {
+                training.x.column(input).iter().all(|&x| x == training.x[(0, input)])
+            };
             let (low, high) = match written.bounds() {
+                // The evidence does not depend on it, so only chance would move it.
+                _ if role == Role::Length && inputs.iter().all(is_constant) => (first, first),
                 Some((low, high)) => (role.coordinate(low), role.coordinate(high)),
                 None => (allowed.0.min(first - LN_10), allowed.1.max(first + LN_10)),
             };
@@ -104,6 +120,7 @@ impl Space {
                 likely,
                 shortest,
                 peaks,
+                restraint: None,
             });
             bounds.push((low, high));
         }
@@ -112,17 +129,40 @@ impl Space {
         let scale: Vec<usize> =
             scale.map(|kernel| kernel.into_iter().chain(noise).collect()).unwrap_or_default();
         let has_prior = scale.iter().any(|&place| axes[place].parameter.written.prior().is_some());
-        Self {
-            axes,
-            bounds: bounds.into(),
-            scale: if has_prior { Vec::new() } else { scale },
-            standardized,
-        }
+        let scale = if has_prior { Vec::new() } else { scale };
+        let mut space = Self { axes, bounds: bounds.into(), scale, standardized };
+        space.restrain(training);
+        space
     }
 
-    /// Keeps the covariance's overall size as it is given.
-    pub fn without_scaling(self) -> Self {
-        Self { scale: Vec::new(), ..self }
+    /// With few rows for each input, chance patterns in inputs that do not matter can absorb the
+    /// noise, and the bands come out far too narrow. So each length scale ℓ is charged
+    /// 2 log(1 + (e ℓ₀/ℓ)²), where ℓ₀ is its typical size: a few nats for mattering at all.
+    /// [`Mean::Average`] is left as the plain maximum of the evidence that other libraries find.
+    fn restrain(&mut self, training: &Training) {
+        let open = |axis: &Axis| {
+            let Parameter { role, written, ref inputs, .. } = axis.parameter;
+            role == Role::Length
+                && inputs.len() == 1
+                && written.prior().is_none()
+                && written.bounds().is_none()
+        };
+        let inputs: BTreeSet<usize> = self
+            .axes
+            .iter()
+            .filter(|axis| open(axis))
+            .map(|axis| axis.parameter.inputs[0])
+            .collect();
+        let is_noisy = self.axes.last().is_some_and(|axis| axis.is_noise);
+        if is_noisy
+            && training.mean != Mean::Average
+            && inputs.len() >= 3
+            && training.rows.y.len() < ROWS_PER_INPUT * inputs.len()
+        {
+            for axis in self.axes.iter_mut().filter(|axis| open(axis)) {
+                axis.restraint = Some(axis.parameter.typical.ln() + 1.0);
+            }
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -136,6 +176,35 @@ impl Space {
     /// The model as written, with the data's suggestions for the rest.
     pub fn first(&self) -> Vec<f64> {
         self.axes.iter().map(|axis| axis.first).collect()
+    }
+
+    /// Whether any number was written, and not left to the data.
+    pub fn is_written(&self) -> bool {
+        self.axes.iter().any(|axis| !axis.is_noise && axis.parameter.written.value().is_some())
+    }
+
+    /// Points at which one input alone matters, at a few short ranges. Random starts seldom have that.
+    pub fn probes(&self) -> Vec<Vec<f64>> {
+        let mut probes = Vec::new();
+        for (place, axis) in
+            self.axes.iter().enumerate().filter(|(_, axis)| axis.parameter.role == Role::Length)
+        {
+            let siblings = self
+                .axes
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| other.parameter.group == axis.parameter.group);
+            if !(2..=MOST_PROBED).contains(&siblings.clone().count()) {
+                continue;
+            }
+            for share in [0.15, 0.4, 0.65] {
+                let mut point = self.first();
+                siblings.clone().for_each(|(place, other)| point[place] = other.likely.1 + 1.0);
+                point[place] = axis.shortest + share * (axis.likely.1 - axis.shortest);
+                probes.push(self.within_bounds(point));
+            }
+        }
+        probes
     }
 
     /// A start for a restart.
@@ -227,22 +296,38 @@ impl Space {
     /// For each parameter with a prior, its place, and its log density with two derivatives.
     pub fn log_priors(&self, point: &[f64]) -> impl Iterator<Item = (usize, [f64; 3])> {
         let density = |(place, (axis, at)): (usize, (&Axis, &f64))| {
-            Some((place, axis.parameter.written.prior()?.log_density(at.exp())))
+            let restraint = axis.restraint.map(|long| {
+                let ratio = (2.0 * (long - at)).exp();
+                let share = ratio / (1.0 + ratio);
+                [-2.0 * ratio.ln_1p(), 4.0 * share, -8.0 * share * (1.0 - share)]
+            });
+            Some((
+                place,
+                restraint
+                    .or_else(|| Some(axis.parameter.written.prior()?.log_density(at.exp())))?,
+            ))
         };
         self.axes.iter().zip(point).enumerate().filter_map(density)
     }
 
-    /// Names each parameter that is on a bound.
+    /// Names each parameter that is on a bound, and says if the length scales were restrained.
     pub fn notes(&self, point: &[f64], model: &Model) -> Vec<Note> {
         let note = |((at, (low, high)), parameter): ((&f64, &(f64, f64)), Parameter)| {
             let (lower, upper) = (at - low < 1e-6, high - at < 1e-6);
-            (lower || upper).then_some(Note::AtBound {
+            (lower != upper).then_some(Note::AtBound {
                 parameter: parameter.name,
                 value: parameter.value,
                 upper,
             })
         };
-        point.iter().zip(self.bounds.iter()).zip(model.parameters()).filter_map(note).collect()
+        let restrained = self.axes.iter().any(|axis| axis.restraint.is_some());
+        point
+            .iter()
+            .zip(self.bounds.iter())
+            .zip(model.parameters())
+            .filter_map(note)
+            .chain(restrained.then_some(Note::Restrained))
+            .collect()
     }
 
     fn within_bounds(&self, mut point: Vec<f64>) -> Vec<f64> {
@@ -254,11 +339,11 @@ impl Space {
     }
 }
 
-/// The median gap between distinct values, or 1 if there is only one.
-fn spacing(mut values: Vec<f64>) -> f64 {
+/// A quantile of the gaps between distinct values, or 1 if there is only one.
+fn spacing(mut values: Vec<f64>, level: f64) -> f64 {
     values.sort_unstable_by(f64::total_cmp);
     let mut gaps: Vec<f64> =
         values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
     gaps.sort_unstable_by(f64::total_cmp);
-    gaps.get(gaps.len() / 2).copied().unwrap_or(1.0)
+    gaps.get((level * gaps.len() as f64) as usize).copied().unwrap_or(1.0)
 }

@@ -9,6 +9,9 @@ use argmin::core::{
 use argmin::solver::trustregion::Steihaug;
 use argmin_math::ArgminDot;
 
+/// The most parameters that one step brings to their bounds.
+const MOST_HELD: usize = 16;
+
 /// Matrices are lists of rows, which argmin can multiply.
 pub(super) type Matrix = Vec<Vec<f64>>;
 pub(super) type Iterate = IterState<Vec<f64>, Vec<f64>, (), Matrix, (), f64>;
@@ -38,7 +41,7 @@ impl BoundedStep {
         let mut free: Vec<usize> =
             (0..point.len()).filter(|&i| room(i, gradient[i] < 0.0).abs() > 1e-9).collect();
         let (mut step, mut held) = (vec![0.0; point.len()], vec![0.0; point.len()]);
-        let (mut best, mut best_change) = (step.clone(), 0.0);
+        let (mut best, mut best_change, pinned) = (step.clone(), 0.0, point.len() - free.len());
         loop {
             let radius = (self.radius.powi(2) - dot(&held, &held)).sqrt();
             let slope: Vec<f64> =
@@ -65,6 +68,9 @@ impl BoundedStep {
                 (best, best_change) = (step.clone(), change);
             }
             let Some((place, _)) = blocked else { return Ok(best) };
+            if point.len() - free.len() >= pinned + MOST_HELD {
+                return Ok(best);
+            }
             let i = free.remove(place);
             held[i] = step[i];
         }
@@ -80,7 +86,8 @@ fn steihaug(gradient: Vec<f64>, hessian: Matrix, radius: f64) -> Result<Vec<f64>
     let size = dot(&gradient, &gradient).sqrt().max(1.0);
     let gradient: Vec<f64> = gradient.iter().map(|g| g / size).collect();
     let hessian = hessian.iter().map(|row| row.iter().map(|h| h / size).collect()).collect();
-    let mut solver = Steihaug::new().with_epsilon(1e-10)?.with_max_iters(3 * gradient.len() as u64);
+    let mut solver =
+        Steihaug::new().with_epsilon(1e-10)?.with_max_iters((3 * gradient.len() as u64).min(100));
     solver.set_radius(radius);
     let run = Executor::new((), solver)
         .configure(|state: Iterate| state.gradient(gradient).hessian(hessian));

@@ -1,6 +1,8 @@
-//! Forecasts of the future from the past alone, with a refit at each origin.
+//! Held-out forecasts from models that are fitted again without those rows.
 
-use crate::error::check_count;
+use std::collections::BTreeSet;
+
+use crate::error::{check_count, check_shape};
 use crate::{Error, FitOptions, Gp, Marginals, Noise, Observed, Posterior, Result, Validation};
 
 /// The plan of [`Posterior::rolling_origin`]. The last stretch of time is cut into windows, and each
@@ -14,10 +16,9 @@ pub struct Rolling {
 }
 
 impl Rolling {
-    /// Five windows along this input that cover the later half of its distinct values. Each refit
-    /// starts from the model's present parameters, with no restarts.
+    /// Five windows along this input that cover the later half of its distinct values.
     pub fn along(input: usize) -> Self {
-        Self { input, origins: 5, horizon: None, options: FitOptions::default().restarts(0) }
+        Self { input, origins: 5, horizon: None, options: FitOptions::default() }
     }
 
     /// The number of windows.
@@ -33,7 +34,8 @@ impl Rolling {
         Self { horizon: Some(horizon), ..self }
     }
 
-    /// The options of each refit.
+    /// The options of each refit. Its first start is the model's present parameters, which were
+    /// fitted on the later rows too, so it takes restarts to be fair.
     #[must_use]
     pub fn options(self, options: FitOptions) -> Self {
         Self { options, ..self }
@@ -42,6 +44,13 @@ impl Rolling {
     /// The last time before each window, given the distinct times in order.
     fn cuts(&self, times: &[f64]) -> Result<Vec<f64>> {
         let (count, later) = (times.len(), times.len() / 2);
+        if count < 2 {
+            return Err(Error::TooFew {
+                what: "rolling an origin",
+                least: "2 distinct times",
+                found: count,
+            });
+        }
         let Some(horizon) = self.horizon else {
             check_count("the number of origins", 1, later, self.origins)?;
             return Ok((1..=self.origins)
@@ -89,6 +98,26 @@ impl Posterior {
             .collect()
     }
 
+    /// Like [`leave_groups_out`](Self::leave_groups_out), but with a whole fit for each label. Where
+    /// [`has_few_rows`](Self::has_few_rows), only this shows what the parameters have overfitted.
+    ///
+    /// # Errors
+    ///
+    /// If there is not one label for each row, and those of [`Gp::fit`] on the rows that remain.
+    pub fn refit_groups_out<T: Ord>(
+        &self,
+        labels: &[T],
+        options: &FitOptions,
+    ) -> Result<Vec<Validation>> {
+        check_shape("the number of labels", self.x.nrows(), labels.len())?;
+        let fold = |label: &T| {
+            let (held, rest): (Vec<usize>, Vec<usize>) =
+                (0..labels.len()).partition(|&row| labels[row] == *label);
+            self.forecast_window(&rest, &held, options)
+        };
+        BTreeSet::from_iter(labels).into_iter().map(fold).collect()
+    }
+
     fn forecast_window(
         &self,
         past: &[usize],
@@ -111,7 +140,7 @@ impl Posterior {
         let mut moments = model.moments(&queries)?;
         moments.add_variances(known.map_or_else(|| model.noise_variances(&queries), Ok)?);
 
-        // Windows are independent, as each is forecast from all before it. Within one, the mean
+        // Windows in time are independent, as each is forecast from all before it. Within one, the mean
         // correlation and its square come from a sample of its rows.
         let sample: Vec<usize> = (0..window.len()).step_by(window.len().div_ceil(256)).collect();
         let joint = model.predict_joint(&queries.select_rows(&sample))?;
