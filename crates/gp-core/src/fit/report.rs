@@ -21,7 +21,8 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
-    /// No step could raise the log evidence by 10⁻⁵, or by more than its rounding error.
+    /// No step could raise the log evidence by 10⁻⁵ for each 100 distinct inputs, or by more than
+    /// its rounding error.
     Converged,
     /// No step was accepted, although the gradient promised a gain.
     Stalled,

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::model::Model;
 use crate::training::Training;
 
-/// The gain in log evidence below which the final answer stops.
+/// The gain in log evidence below which the final answer stops, for each 100 distinct inputs.
 const FINAL_TOLERANCE: f64 = 1e-5;
 /// The same, while starts are only being compared.
 const RACE_TOLERANCE: f64 = 1e-2;
@@ -86,6 +86,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(mut self) -> Result<Found> {
+        let tolerance = FINAL_TOLERANCE * f64::max(self.training.len() as f64 / 100.0, 1.0);
         let sizes = self.sample_sizes();
         let largest = sizes.iter().rev().nth(1).copied().unwrap_or(0);
         let order = sample::order(&self.space.standardized, largest, &mut self.rng);
@@ -110,7 +111,7 @@ impl<'a> Search<'a> {
             field = self.explore(&objective, &field)?;
             if is_last {
                 field.truncate(1);
-                self.descend(&objective, &mut field, FINAL_TOLERANCE);
+                self.descend(&objective, &mut field, tolerance);
             }
             self.earlier_evaluations += objective.evaluations();
             if self.cancelled {
@@ -118,8 +119,7 @@ impl<'a> Search<'a> {
             }
         }
         let best = field.swap_remove(0);
-        let stop =
-            best.stop(FINAL_TOLERANCE).filter(|_| !self.cancelled).unwrap_or(Stop::Cancelled);
+        let stop = best.stop(tolerance).filter(|_| !self.cancelled).unwrap_or(Stop::Cancelled);
         Ok(Found {
             point: best.here.point,
             stop,
