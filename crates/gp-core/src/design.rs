@@ -16,6 +16,9 @@ use crate::{Error, Posterior, Result, normal};
 /// The integrated variance is averaged over at most this many of the candidates.
 const MOST_REFERENCES: usize = 1024;
 
+/// The candidates that are brought up to date together.
+const BLOCK: usize = 192;
+
 /// What makes a candidate worth measuring. Under a warp, all are of the warped function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -121,7 +124,7 @@ impl Posterior {
                 }
                 _ => {
                     let open = blocks.iter().filter(|block| block.state.is_some()).count();
-                    batch.catch_up(vec![&mut blocks[place]], (open + 1) * self.block_height())?;
+                    batch.catch_up(vec![&mut blocks[place]], (open + 1) * BLOCK)?;
                 }
             }
         }
@@ -188,7 +191,7 @@ impl<'a> Batch<'a> {
             let (rows, scores) = chunk.iter().copied().unzip();
             Block { rows, scores, state: None }
         };
-        Ok(scored.chunks(self.posterior.block_height()).map(block).collect())
+        Ok(scored.chunks(BLOCK).map(block).collect())
     }
 
     fn score(&self, mean: f64, variance: f64) -> f64 {

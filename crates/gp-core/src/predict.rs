@@ -109,7 +109,7 @@ impl Posterior {
     }
 
     pub(crate) fn moments_of(&self, part: Part<'_>, x: &DMatrix<f64>) -> Result<Moments> {
-        let (count, height) = (x.nrows(), self.block_height());
+        let (count, height) = (x.nrows(), self.block_height(x.nrows()));
         let mut moments = Moments { mean: vec![0.0; count], std_dev: vec![0.0; count] };
         let outputs = moments.mean.chunks_mut(height).zip(moments.std_dev.chunks_mut(height));
         self.for_each_block(part, x, outputs, |first, _, projection, (mean, sd)| {
@@ -120,8 +120,15 @@ impl Posterior {
         Ok(moments)
     }
 
-    pub(crate) fn block_height(&self) -> usize {
-        self.solution.factor.rows_per_solve()
+    /// The queries in a block. Where there are several blocks, they are of a size and their number
+    /// divides by four, so that threads finish together.
+    pub(crate) fn block_height(&self, queries: usize) -> usize {
+        let most = self.solution.factor.rows_per_solve();
+        if queries <= most {
+            most
+        } else {
+            queries.div_ceil(queries.div_ceil(most).next_multiple_of(4)).next_multiple_of(48)
+        }
     }
 
     /// Hands `work` each block's first row, its rows, its projection and its item of `outputs`.
@@ -133,7 +140,7 @@ impl Posterior {
         work: impl Fn(usize, &DMatrix<f64>, &mut Projection, T) -> Result<()> + Sync,
     ) -> Result<()> {
         self.check_queries(x)?;
-        let (n, count, height) = (self.training.len(), x.nrows(), self.block_height());
+        let (n, count, height) = (self.training.len(), x.nrows(), self.block_height(x.nrows()));
         let blocks = (0..count).step_by(height).zip(outputs).collect();
         let nanoseconds = (count * n) as f64 * (1.0 + n as f64 / 100.0);
         let outcomes =

@@ -86,7 +86,7 @@ impl Posterior {
     }
 
     fn warped_slopes(&self, x: &DMatrix<f64>) -> Result<Warped> {
-        let (count, inputs, height) = (x.nrows(), x.ncols(), self.block_height());
+        let (count, inputs, height) = (x.nrows(), x.ncols(), self.block_height(x.nrows()));
         // A column for each point, so that a block's results are contiguous.
         let mut all = DMatrix::zeros(2 + 2 * inputs, count);
         let outputs = all.as_mut_slice().chunks_mut(height * (2 + 2 * inputs));

@@ -27,7 +27,7 @@ fn memory_follows_neither_the_parameters_nor_the_queries() {
         let matrices = peak_of(|| drop(fit())) / (8.0 * 1200.0 * 1200.0);
         assert!(matrices < 2.15, "{matrices} matrices");
 
-        let [few, many] = [3_000, 20_000].map(|count| {
+        let [few, many] = [9_216, 36_864].map(|count| {
             let queries = normals(count, 20, 2);
             let peak = || {
                 (0..2)

@@ -20,7 +20,7 @@ const LARGE: usize = 3000;
 
 pub const METHOD: &str = "How a fresh process's peak resident memory grows with the problem, so that \
     buffers of a fixed size cancel. The model's rows go from n = 2,200 to 3,000, and the aim is two \
-    n × n matrices, with 0.1 allowed for the back end's panels, which grow as n. \
+    n × n matrices. A triangle that is never written is never resident. \
     Prediction goes from 2·10⁵ to 10⁶ queries at n = 200, and its result is 16 bytes a query. \
     `gpreg score` goes from 10⁶ to 4·10⁶ rows.";
 
@@ -30,7 +30,7 @@ pub fn rows() -> Vec<Row> {
             Ok(Measure { values: vec![measure()?], ..Measure::default() })
         })
     };
-    let two_matrices = Target::AtMost(2.1, "matrices");
+    let two_matrices = Target::AtMost(2.0, "matrices");
     vec![
         row("Gradient, 10 parameters", two_matrices, || gradient(1)),
         row("Gradient, 91 parameters", two_matrices, || gradient(10)),
