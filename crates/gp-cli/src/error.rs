@@ -33,6 +33,11 @@ impl Error {
         }
     }
 
+    /// What is wrong with the value of an option.
+    pub fn option(option: &str, problem: impl std::fmt::Display) -> Self {
+        Self::Input(format!("{option}: {problem}"))
+    }
+
     /// Prints the error, and returns its exit status.
     pub fn report(&self) -> ExitCode {
         let status = match self {

@@ -72,6 +72,11 @@ impl Noise {
         Self::Varying(matern52(auto()))
     }
 
+    /// The weight of each row where none has its own: 0 if they are exact.
+    pub(crate) fn shared_weight(&self) -> f64 {
+        if *self == Self::variance(fixed(0.0)) { 0.0 } else { 1.0 }
+    }
+
     fn check(&self) -> Result<()> {
         match self {
             Self::Variance(param) if *param == fixed(0.0) => Ok(()),
@@ -195,7 +200,7 @@ impl Gp {
         let weights = match &self.noise {
             Noise::PerRow(_) if !self.warp.is_identity() => return Err(Error::KnownNoiseWithWarp),
             Noise::PerRow(variances) => variances.clone(),
-            noise => vec![if *noise == Noise::variance(fixed(0.0)) { 0.0 } else { 1.0 }; y.len()],
+            noise => vec![noise.shared_weight(); y.len()],
         };
         self.prepare_weighted(x, y, weights, matrices)
     }

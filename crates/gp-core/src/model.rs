@@ -33,6 +33,11 @@ impl Model {
         Self { kernel, warp, noise }
     }
 
+    /// Fixes the noise at 1, so that the rows' weights are their variances.
+    pub fn fix_unit_noise(&mut self) {
+        (self.noise.written, self.noise.value) = (fixed(1.0), 1.0);
+    }
+
     pub fn parameters(&self) -> Vec<Parameter> {
         [self.kernel.parameters(), self.other_parameters()].concat()
     }

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 
 use crate::error::{check_finite, check_shape};
 use crate::model::Model;
-use crate::solution::{Solution, Workspace};
+use crate::solution::Solution;
 use crate::training::Training;
 use crate::{Error, Evidence, Gp, Mean, Noise, Result, Warp};
 
@@ -46,13 +46,7 @@ impl Posterior {
         x: DMatrix<f64>,
         least_jitter: f64,
     ) -> Result<Self> {
-        let solution = Solution::new(
-            &model,
-            &training,
-            &training.targets,
-            least_jitter,
-            &mut Workspace::default(),
-        )?;
+        let solution = Solution::afresh(&model, &training, least_jitter)?;
         let mut gp =
             Gp { kernel: model.kernel.kernel(), warp: model.warp.clone(), ..prior.clone() };
         if let Noise::Variance(param) = &mut gp.noise {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io::{BufReader, BufWriter, Read, Write};
 
-use gp_kernels::{KernelSpec, Param, Registry, fixed};
+use gp_kernels::{KernelSpec, Param, Registry};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +118,7 @@ impl SavedModel {
                 let log_variance = log_variance.open(registry, memory_limit)?;
                 let gp = prior(Noise::Varying(log_variance.kernel().clone()))?;
                 let (mut model, training) = gp.prepare_weighted(&x, &self.y, variances, 1)?;
-                (model.noise.written, model.noise.value) = (fixed(1.0), 1.0);
+                model.fix_unit_noise();
                 return Ok(Posterior::new(&gp, model, training, x, self.jitter)?
                     .with_varying_noise(VaryingNoise { log_variance, floor, penalty }));
             }

@@ -82,6 +82,11 @@ impl Solution {
         Ok(Self { factor, trend, weights })
     }
 
+    /// Of the training rows' own targets, in fresh memory.
+    pub fn afresh(model: &Model, training: &Training, least_jitter: f64) -> Result<Self> {
+        Self::new(model, training, &training.targets, least_jitter, &mut Workspace::default())
+    }
+
     pub fn alpha(&self) -> &[f64] {
         &self.weights.as_slice()[..self.weights.nrows()]
     }

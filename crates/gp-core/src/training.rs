@@ -132,6 +132,11 @@ impl Training {
         self.x.nrows()
     }
 
+    /// Whether an input has one value in all the rows.
+    pub fn is_constant(&self, input: usize) -> bool {
+        self.x.column(input).iter().all(|&x| x == self.x[(0, input)])
+    }
+
     /// The number of independent values that the evidence is a density of.
     pub fn degrees_of_freedom(&self) -> f64 {
         (self.len() - self.design.ncols()) as f64 + self.targets.degrees

@@ -1,11 +1,11 @@
 //! Adding rows to a posterior without factoring it afresh.
 
-use gp_kernels::{Points, fixed};
+use gp_kernels::Points;
 use nalgebra::DMatrix;
 
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
-use crate::solution::{Solution, Trend, Workspace, right_hand_sides};
+use crate::solution::{Solution, Trend, right_hand_sides};
 use crate::training::{Rows, Training};
 use crate::{Error, Noise, Posterior, Result};
 
@@ -20,7 +20,7 @@ impl Posterior {
     /// [`update_with_noise_variances`](Self::update_with_noise_variances).
     pub fn update(&mut self, x: &DMatrix<f64>, y: &[f64]) -> Result<()> {
         let weights = match &self.gp.noise {
-            Noise::Variance(param) => vec![if *param == fixed(0.0) { 0.0 } else { 1.0 }; x.nrows()],
+            noise @ Noise::Variance(_) => vec![noise.shared_weight(); x.nrows()],
             _ => self.noise_variances(x)?,
         };
         self.add_rows(x, y, &weights)
@@ -77,19 +77,10 @@ impl Posterior {
         let training = Training::new(&all_x, rows, self.mean(), &self.model.warp)?;
 
         if self.extend_solution(&training).is_none() {
-            let afresh = |training: &Training| {
-                Solution::new(
-                    &self.model,
-                    training,
-                    &training.targets,
-                    0.0,
-                    &mut Workspace::default(),
-                )
-            };
-            match afresh(&training) {
+            match Solution::afresh(&self.model, &training, 0.0) {
                 Ok(solution) => self.solution = solution,
                 Err(error) => {
-                    self.solution = afresh(&self.training)?;
+                    self.solution = Solution::afresh(&self.model, &self.training, 0.0)?;
                     return Err(error);
                 }
             }

@@ -79,10 +79,9 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         notes.push(
             "this tests filling in between the data; --rolling tests going beyond them".into(),
         );
-    }
-    if trial.time.is_none() && trial.test.is_none() && !args.refit && model.posterior.has_few_rows()
-    {
-        notes.push("with so few rows for each parameter, this check can flatter a fitted model a great deal; add --refit".into());
+        if !args.refit && model.posterior.has_few_rows() {
+            notes.push("with so few rows for each parameter, this check can flatter a fitted model a great deal; add --refit".into());
+        }
     }
     notes.iter().for_each(|text| note(text));
 
@@ -145,7 +144,7 @@ impl Trial {
         let explain = |option: &str, error| match error {
             gp_core::Error::Count { .. }
             | gp_core::Error::TooFew { .. }
-            | gp_core::Error::Horizon { .. } => Error::Input(format!("{option}: {error}")),
+            | gp_core::Error::Horizon { .. } => Error::option(option, error),
             error => origins.explain(error, &columns.target),
         };
         if args.rolling {

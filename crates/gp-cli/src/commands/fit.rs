@@ -84,13 +84,13 @@ impl Search {
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
     protect_inputs(&[&args.file], common.out.iter().chain(&args.report))?;
-    let kernel = args.kernel.parse().map_err(|error| option_error("--kernel", error))?;
+    let kernel = args.kernel.parse().map_err(|error| Error::option("--kernel", error))?;
     let warp = args
         .warp
         .as_deref()
         .unwrap_or("none")
         .parse()
-        .map_err(|error| option_error("--warp", error))?;
+        .map_err(|error| Error::option("--warp", error))?;
     let (noise, noise_column) = parse_noise(args.noise.as_deref().unwrap_or("auto"))?;
     let output = common.out.as_deref().map(Model::create).transpose()?;
     let page = args.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
@@ -147,10 +147,6 @@ pub fn optimize(
     outcome.map(|(posterior, report)| (posterior, Some(report)))
 }
 
-fn option_error(option: &str, error: impl std::fmt::Display) -> Error {
-    Error::Input(format!("{option}: {error}"))
-}
-
 /// The noise, or the column that holds it.
 fn parse_noise(text: &str) -> Result<(Noise, Option<&str>)> {
     let within = |name: &str| {
@@ -162,13 +158,13 @@ fn parse_noise(text: &str) -> Result<(Noise, Option<&str>)> {
     let noise = match (text.trim(), within("varying"), text.parse::<Param>()) {
         ("varying", ..) => Noise::varying(),
         (_, Some(kernel), _) => {
-            Noise::Varying(kernel.parse().map_err(|error| option_error("--noise", error))?)
+            Noise::Varying(kernel.parse().map_err(|error| Error::option("--noise", error))?)
         }
         // No search can start from a variance of 0.
         (.., Ok(variance)) if variance == 0.0.into() => Noise::variance(fixed(0.0)),
         (.., Ok(variance)) => Noise::variance(variance),
         _ => {
-            return Err(option_error(
+            return Err(Error::option(
                 "--noise",
                 format!("{} is not a variance, fixed(V), column(NAME) or varying", quote(text)),
             ));
@@ -187,14 +183,14 @@ fn choose_columns(
     let (target, noise) =
         (header.column(&args.target)?, noise.map(|name| header.column(name)).transpose()?);
     if noise == Some(target) {
-        return Err(option_error("--noise", "the target cannot be its own variance"));
+        return Err(Error::option("--noise", "the target cannot be its own variance"));
     }
     let mut inputs: Vec<usize> =
         args.inputs.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
     if let Some(place) = (0..inputs.len())
         .find(|&place| inputs[place] == target || inputs[..place].contains(&inputs[place]))
     {
-        return Err(option_error(
+        return Err(Error::option(
             "--inputs",
             format!("{} is the target, or is named twice", quote(&names[inputs[place]])),
         ));

@@ -71,11 +71,7 @@ impl Columns {
 
     /// The place among the inputs of the one with this name, in any case.
     pub fn find_input(&self, asked: &str) -> Option<usize> {
-        let names = self.names();
-        let exact = names.iter().position(|&name| name == asked);
-        exact.or_else(|| {
-            names.iter().position(|name| name.to_lowercase() == asked.trim().to_lowercase())
-        })
+        find_name(&self.names(), asked)
     }
 
     /// Opens a table and checks that it has the inputs.
@@ -175,6 +171,13 @@ impl Columns {
     }
 }
 
+/// The place of a name: as written, or else in any case.
+fn find_name(names: &[&str], asked: &str) -> Option<usize> {
+    let (exact, folded) =
+        (names.iter().position(|&name| name == asked), asked.trim().to_lowercase());
+    exact.or_else(|| names.iter().position(|name| name.to_lowercase() == folded))
+}
+
 fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
     let values = block.numbers(column)?;
     match values.iter().position(|value| value.abs() > kernels::MAX_MAGNITUDE) {
@@ -248,12 +251,10 @@ impl Origins {
 
     /// Each row's group in a column that is no input.
     pub fn group(&self, asked: &str) -> Result<&[usize]> {
-        let loose = || {
-            self.groups.iter().find(|(name, _)| name.to_lowercase() == asked.trim().to_lowercase())
-        };
-        let found = self.groups.get(asked).or_else(|| loose().map(|(_, group)| group));
-        found.map(|group| group.rows.as_slice()).ok_or_else(|| {
-            let known = list(&self.groups.keys().collect::<Vec<_>>());
+        let names: Vec<&str> = self.groups.keys().map(String::as_str).collect();
+        let found = find_name(&names, asked);
+        found.map(|place| self.groups[names[place]].rows.as_slice()).ok_or_else(|| {
+            let known = list(&names);
             let others = if known.is_empty() { String::new() } else { format!(", such as {known}") };
             Error::Input(format!("--group {}: name an input, or a column of the training table in which values repeat{others}", quote(asked)))
         })

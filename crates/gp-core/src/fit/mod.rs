@@ -167,10 +167,7 @@ impl Posterior {
     pub fn notes(&self) -> Vec<Note> {
         let dropped: Vec<String> =
             self.training.basis.dropped.iter().map(|term| self.term_name(term)).collect();
-        let constant = |&input: &usize| {
-            self.training.len() > 1
-                && self.training.x.column(input).iter().all(|&x| x == self.x[(0, input)])
-        };
+        let constant = |&input: &usize| self.training.len() > 1 && self.training.is_constant(input);
         let constant: Vec<String> = self
             .used_inputs()
             .into_iter()

@@ -101,9 +101,7 @@ impl Space {
                     _ => peaks.get(twins).copied().unwrap_or(first),
                 };
             }
-            let is_constant = |&input: &usize| {
-                training.x.column(input).iter().all(|&x| x == training.x[(0, input)])
-            };
+            let is_constant = |&input: &usize| training.is_constant(input);
             let (low, high) = match written.bounds() {
                 // The evidence does not depend on it, so only chance would move it.
                 _ if role == Role::Length && inputs.iter().all(is_constant) => (first, first),

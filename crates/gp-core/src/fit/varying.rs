@@ -9,7 +9,7 @@
 
 use std::ops::ControlFlow;
 
-use gp_kernels::{Kernel, Param, Parameter, Prior, auto, bounded, fixed};
+use gp_kernels::{Kernel, Param, Parameter, Prior, auto, bounded};
 use nalgebra::DMatrix;
 
 use super::descent::Descent;
@@ -18,7 +18,7 @@ use super::space::Space;
 use super::{Note, Progress, Stop};
 use crate::model::Model;
 use crate::posterior::VaryingNoise;
-use crate::solution::{Solution, Workspace};
+use crate::solution::Solution;
 use crate::training::Training;
 use crate::{Gp, Noise, Posterior, Result, normal};
 
@@ -95,8 +95,8 @@ impl<'a> Rounds<'a> {
         let precisions: Vec<f64> =
             training.rows.groups.iter().map(|rows| 0.5 * rows.len() as f64).collect();
         let (zeros, constant) = (vec![0.0; training.len()], model.noise.value);
-        (model.noise.written, model.noise.value) = (fixed(1.0), 1.0);
-        let known = Noise::PerRow(precisions.iter().map(|precision| precision.recip()).collect());
+        model.fix_unit_noise();
+        let known = Noise::PerRow(variances(&precisions));
         let kernel = if gp.noise == Noise::varying() {
             restrained(kernel, &training)?
         } else {
@@ -191,8 +191,7 @@ impl<'a> Rounds<'a> {
     fn settle(&mut self, mut state: State, move_noise_kernel: bool) -> Result<State> {
         let Process { model, training, space } = &mut self.noise;
         training.rows.y.clone_from(&state.targets);
-        training.rows.weights =
-            state.precisions.iter().map(|precision| precision.recip()).collect();
+        training.rows.weights = variances(&state.precisions);
         training.retarget(&model.warp)?;
         if self.optimize && move_noise_kernel && space.len() > 0 {
             let objective = Objective::new(model, training, space);
@@ -202,13 +201,7 @@ impl<'a> Rounds<'a> {
             state.noise_point = descent.here.point;
         }
 
-        let solution = Solution::new(
-            &model.at(&state.noise_point)?,
-            training,
-            &training.targets,
-            0.0,
-            &mut Workspace::default(),
-        )?;
+        let solution = Solution::afresh(&model.at(&state.noise_point)?, training, 0.0)?;
         let inverse = solution.factor.inverse_factor();
         // −KL = log Z − E log N(target | g, noise).
         state.penalty = solution.trend.evidence.total();
@@ -265,7 +258,7 @@ impl<'a> Rounds<'a> {
         }
         self.signal.weigh(&weights)?;
 
-        let known = Noise::PerRow(precisions.iter().map(|precision| precision.recip()).collect());
+        let known = Noise::PerRow(variances(&precisions));
         let noise_gp =
             Gp { kernel: self.noise.model.kernel.kernel(), noise: known, ..self.noise_gp };
         let log_variance = noise_gp.condition(&self.signal.training.x, &targets)?;
@@ -273,6 +266,10 @@ impl<'a> Rounds<'a> {
             Posterior::new(self.gp, self.signal.model, self.signal.training, x.clone(), 0.0)?;
         Ok(signal.with_varying_noise(VaryingNoise { log_variance, floor: self.floor, penalty }))
     }
+}
+
+fn variances(precisions: &[f64]) -> Vec<f64> {
+    precisions.iter().map(|precision| precision.recip()).collect()
 }
 
 /// The data say little of the noise's length scales, and left free they shrink to single out the
