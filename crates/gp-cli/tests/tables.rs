@@ -113,13 +113,12 @@ fn a_column_is_what_most_of_its_cells_are() -> Result<()> {
 fn echoed_rows_are_plain_csv_in_which_text_stays_text() -> Result<()> {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("out.csv");
-    let block = open("y;=name;mean\n-1,5;=1+2;7\n2,25;a, b;NA\n")?.read_all()?;
+    let block = open("y;=name;mean\n-1,5;=1+2;7\n2,25;a, b;NA\n1.234.567;c;8\n")?.read_all()?;
     let mut writer = TableWriter::new(Output::create(Some(&path))?, block.header(), &["mean"])?;
-    writer.write(&block, &[&[0.1 + 0.2, 1e-300]])?;
+    writer.write(&block, &[&[0.1 + 0.2, 1e-300, 1.0]])?;
     assert!(!path.exists());
     writer.finish()?;
-    let expected =
-        "y,'=name,mean_input,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n";
+    let expected = "y,'=name,mean_input,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n1234567.0,c,8,1.0\n";
     assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
     Ok(())
 }

@@ -233,9 +233,10 @@ impl Origins {
     /// Adds later rows. A column that they lack can no longer form groups.
     pub fn append(&mut self, later: Self) {
         self.files.extend(later.files);
+        let names: Vec<&str> = later.groups.keys().map(String::as_str).collect();
         self.groups.retain(|name, group| {
-            let more = later.groups.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
-            more.map(|(_, more)| group.extend(more.rows.iter().map(|&place| more.values[place])))
+            let more = find_name(&names, name).map(|place| &later.groups[names[place]]);
+            more.map(|more| group.extend(more.rows.iter().map(|&place| more.values[place])))
                 .is_some()
         });
     }

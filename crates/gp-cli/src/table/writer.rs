@@ -107,13 +107,11 @@ fn write_rows(
     Ok(())
 }
 
-/// Digits and points after an optional minus: most cells, and they need no closer look.
+/// Digits and at most one point after an optional minus: most cells, and they need no closer look.
 fn is_plain_decimal(bytes: &[u8]) -> bool {
-    bytes
-        .strip_prefix(b"-")
-        .unwrap_or(bytes)
-        .iter()
-        .all(|&byte| byte.is_ascii_digit() || byte == b'.')
+    let mut others =
+        bytes.strip_prefix(b"-").unwrap_or(bytes).iter().filter(|byte| !byte.is_ascii_digit());
+    matches!((others.next(), others.next()), (None | Some(b'.'), None))
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
