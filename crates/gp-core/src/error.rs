@@ -33,6 +33,11 @@ pub enum Error {
         "the horizon must be positive and leave rows before the first origin, which {horizon:?} does not"
     )]
     Horizon { horizon: f64 },
+    #[error("an exact model takes its inputs as certain; a network can take their variances")]
+    UncertainInputs,
+    /// What a [`Predictor`](crate::Predictor) of another crate refused.
+    #[error("{problem}")]
+    Predictor { problem: String },
     #[error("there are no rows to learn from")]
     NoData,
     #[error("{what} must be {expected}, not {found}")]

@@ -3,29 +3,15 @@
 use std::sync::LazyLock;
 
 use gp_simd::threads;
-use nalgebra::DMatrix;
 
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
-use crate::normal;
-use crate::{Error, Result, Warp};
+use crate::{Error, Result, Warp, normal, quadrature};
 
 /// Moments are integrated over this many standard deviations of z on each side.
 const REACH: f64 = 10.0;
 
-/// The 64-point Gauss–Legendre rule on [0, 1], from the eigenvectors of its Jacobi matrix.
-static RULE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| {
-    let beside = |k: usize| k as f64 / ((4 * k * k - 1) as f64).sqrt();
-    let jacobi =
-        DMatrix::from_fn(64, 64, |i, j| if i.abs_diff(j) == 1 { beside(i.max(j)) } else { 0.0 });
-    let eigen = jacobi.symmetric_eigen();
-    eigen
-        .eigenvalues
-        .iter()
-        .zip(&eigen.eigenvectors.row(0))
-        .map(|(x, v)| (0.5 + 0.5 * x, v * v))
-        .collect()
-});
+static RULE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| quadrature::legendre(64));
 
 /// What [`Latent`](crate::Latent) and [`Observed`](crate::Observed) share. All is in the data's
 /// units, unless its name says `warped`.
@@ -158,7 +144,7 @@ pub(crate) fn standard_score(z: f64, mean: f64, sd: f64) -> f64 {
 
 impl Warp {
     /// The greatest z whose y is at most this one.
-    pub(crate) fn edge(&self, y: f64) -> f64 {
+    pub fn edge(&self, y: f64) -> f64 {
         match self.forward(y).0 {
             _ if y == f64::INFINITY => y,
             f64::NEG_INFINITY if y >= self.inverse(self.floor()) => self.floor(),

@@ -8,10 +8,14 @@ pub const DEFAULT_MEMORY_LIMIT: u64 = 8 << 30;
 
 /// A limit in bytes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct MemoryLimit(pub u64);
+pub struct MemoryLimit(pub u64);
 
 impl MemoryLimit {
-    /// Refuses if matrices of these shapes do not fit together.
+    /// Checks that matrices of these shapes fit together.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Memory`], which says that `what` needs too much.
     pub fn check(self, shapes: &[(usize, usize)], what: impl FnOnce() -> String) -> Result<()> {
         let bytes: f64 =
             shapes.iter().map(|&(rows, columns)| 8.0 * rows as f64 * columns as f64).sum();

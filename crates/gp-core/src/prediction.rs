@@ -47,6 +47,15 @@ impl Deref for Observed {
 }
 
 impl Latent {
+    /// Laws that are normal under `warp`, as from another kind of model.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Observed::from_warped`].
+    pub fn from_warped(mean: Vec<f64>, std_dev: Vec<f64>, warp: Warp) -> Result<Self> {
+        Observed::from_warped(mean, std_dev, warp).map(|laws| Self(laws.0))
+    }
+
     /// The forecast of observations that have these noise variances, one for each point.
     ///
     /// # Errors

@@ -2,7 +2,7 @@
 //! covariance again, so the file grows with n and not with n².
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, BufWriter, Read, Write};
+use std::io::{Read, Write};
 
 use gp_kernels::{KernelSpec, Param, Registry};
 use nalgebra::DMatrix;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
 use crate::posterior::VaryingNoise;
-use crate::{DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, Noise, Posterior, Result, Warp};
+use crate::{DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, ModelFile, Noise, Posterior, Result, Warp};
 
 /// The version of the model file that this build writes and reads.
 pub const FORMAT_VERSION: u64 = 1;
@@ -47,14 +47,6 @@ enum SavedNoise {
     Varying { variances: Vec<f64>, floor: f64, penalty: f64, log_variance: Box<SavedModel> },
 }
 
-/// What every version of the file starts with.
-#[derive(Deserialize)]
-#[serde(expecting = "a JSON object")]
-struct Header {
-    format: String,
-    version: u64,
-}
-
 impl SavedModel {
     /// Reads a model file.
     ///
@@ -62,17 +54,7 @@ impl SavedModel {
     ///
     /// If it is cut short, damaged, some other kind of file, or of a later format version.
     pub fn read(reader: impl Read) -> Result<Self> {
-        // Parsed as it is read, so that a large file of another kind is refused at its first bytes.
-        let file: Box<serde_json::value::RawValue> =
-            serde_json::from_reader(BufReader::new(reader))?;
-        let Header { format, version } = serde_json::from_str(file.get())?;
-        if format != FORMAT {
-            return Err(Error::NotAModel { problem: format!("its format is not `{FORMAT}`") });
-        }
-        if version != FORMAT_VERSION {
-            return Err(Error::FormatVersion { found: version, supported: FORMAT_VERSION });
-        }
-        Ok(serde_json::from_str(file.get())?)
+        Self::try_from(&ModelFile::read(reader)?)
     }
 
     /// Writes the model file.
@@ -81,9 +63,7 @@ impl SavedModel {
     ///
     /// Those of `writer`.
     pub fn write(&self, writer: impl Write) -> Result<()> {
-        let mut writer = BufWriter::new(writer);
-        serde_json::to_writer(&mut writer, self)?;
-        Ok(writeln!(writer).and_then(|()| writer.flush()).map_err(serde_json::Error::io)?)
+        ModelFile::write(self, writer)
     }
 
     /// Checks the model and conditions it on its data.
@@ -126,6 +106,14 @@ impl SavedModel {
         let gp = prior(noise)?;
         let (model, training) = gp.prepare(&x, &self.y, 1)?;
         Posterior::new(&gp, model, training, x, self.jitter)
+    }
+}
+
+impl TryFrom<&ModelFile> for SavedModel {
+    type Error = Error;
+
+    fn try_from(file: &ModelFile) -> Result<Self> {
+        file.parse(FORMAT, FORMAT_VERSION)
     }
 }
 
@@ -180,16 +168,5 @@ impl Posterior {
     /// Those of [`SavedModel::read`] and [`SavedModel::open`].
     pub fn load(reader: impl Read) -> Result<Self> {
         SavedModel::read(reader)?.open(&Registry::standard(), DEFAULT_MEMORY_LIMIT)
-    }
-}
-
-impl From<serde_json::Error> for Error {
-    fn from(error: serde_json::Error) -> Self {
-        let problem = error.to_string();
-        match error.io_error_kind() {
-            Some(kind) => Self::Io { kind, problem },
-            None if error.is_eof() => Self::NotAModel { problem: "it is cut short".into() },
-            None => Self::NotAModel { problem },
-        }
     }
 }

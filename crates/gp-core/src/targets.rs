@@ -7,7 +7,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::training::Rows;
-use crate::{Error, Mean, Result, Warp};
+use crate::{Error, Mean, Result, Warp, Warped};
 
 /// Targets that differ by less than this share of their size differ only by rounding.
 pub(crate) const SAME: f64 = 16.0 * f64::EPSILON;
@@ -68,7 +68,9 @@ impl<'a> Average<'a> {
 
 impl Targets {
     pub fn new(rows: &Rows, mean: Mean, warp: &Warp) -> Result<Self> {
-        let (mut all, log_jacobian, jacobian_slopes) = warp.differentiate(&rows.y)?;
+        let Warped { z: mut all, log_slope, .. } = warp.differentiate(&rows.y)?;
+        let sums = log_slope.row_sum_tr();
+        let (log_jacobian, jacobian_slopes) = (sums[0], sums.remove_row(0));
         let (warped, width) = (all.column(0).as_slice().to_vec(), all.ncols());
         let mut offset = 0.0;
         for (place, mut column) in all.column_iter_mut().enumerate().filter(|_| mean != Mean::Zero)

@@ -122,7 +122,7 @@ impl Role {
     }
 
     /// d value / d coordinate.
-    pub(crate) fn slope(self, value: f64) -> f64 {
+    pub fn slope(self, value: f64) -> f64 {
         match self {
             Self::Angle => 1f64.to_degrees(),
             _ if self.is_positive() => value,

@@ -95,6 +95,14 @@ impl Kernel {
         Self { name: Some(name.into()), ..self }
     }
 
+    /// Its family's name and the parameters written for it, if it is one family on all the columns.
+    pub fn as_family(&self) -> Option<(&'static str, &[(String, Values)])> {
+        match &self.node {
+            Node::Leaf(leaf) if leaf.on.is_none() => Some((leaf.signature.name, &leaf.values)),
+            _ => None,
+        }
+    }
+
     /// Checks all that does not depend on the data.
     ///
     /// # Errors

@@ -40,7 +40,7 @@ pub use covariance::{Covariance, Role, RowSums, Signature, Slot, Tile};
 pub use error::Error;
 pub use families::{
     Profile, Radial, cubic, dot_product, matern12, matern32, matern52, periodic, polynomial,
-    rational_quadratic, rbf, spherical,
+    profiles, rational_quadratic, rbf, spherical,
 };
 /// The vector type and the inlinable functions that a new kernel is written with.
 pub use gp_simd as simd;

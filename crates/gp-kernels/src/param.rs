@@ -186,7 +186,8 @@ pub enum Values {
 }
 
 impl Values {
-    pub(crate) fn params(&self) -> &[Param] {
+    /// The parameters as written.
+    pub fn params(&self) -> &[Param] {
         match self {
             Self::One(param) => std::slice::from_ref(param),
             Self::Each(params) => params,

@@ -19,8 +19,10 @@ mod cholesky;
 mod error;
 mod products;
 mod update;
+mod view;
 
 pub use backend::describe as backend;
 pub use cholesky::{Cholesky, MAX_JITTER, smallest_jitter};
 pub use error::Error;
 pub use products::{add_symmetric_product, mirror_lower, product, zeros};
+pub use view::{View, Write, write_product};

@@ -2,8 +2,8 @@
 
 use nalgebra::DMatrix;
 
-use crate::backend;
 use crate::error::{Error, check_shape};
+use crate::{Write, backend, write_product};
 
 /// A zero matrix whose memory is taken only as it is written, so that an unused triangle is free.
 pub fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
@@ -16,11 +16,8 @@ pub fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
 ///
 /// If A's columns do not match B's rows.
 pub fn product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
-    check_shape("the right factor's rows", a.ncols(), b.nrows())?;
     let mut c = zeros(a.nrows(), b.ncols());
-    if !a.is_empty() && !b.is_empty() {
-        backend::multiply(&mut c, a, b);
-    }
+    write_product((c.as_mut_slice(), a.nrows()), Write::Replace, 1.0, a.into(), b.into())?;
     Ok(c)
 }
 

@@ -1,7 +1,8 @@
 //! Whichever back end is built, against nalgebra's own pure-Rust routines.
 
 use gp_linalg::{
-    Cholesky, Error, MAX_JITTER, add_symmetric_product, mirror_lower, product, smallest_jitter,
+    Cholesky, Error, MAX_JITTER, View, Write, add_symmetric_product, mirror_lower, product,
+    smallest_jitter, write_product,
 };
 use nalgebra::{DMatrix, dmatrix};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -115,4 +116,20 @@ fn a_changed_factor_equals_a_fresh_one() {
     ));
     assert!(factor.reduce_diagonal(2, 1e3).is_err() && factor.reduce_diagonal(90, 0.1).is_err());
     assert_eq!(factor.into_lower(), before);
+}
+
+#[test]
+fn products_of_views_match_those_of_copies() -> Result<(), Error> {
+    let a = DMatrix::from_fn(7, 5, |i, j| (3 * i + j * j) as f64 - 9.0);
+    let b = DMatrix::from_fn(7, 4, |i, j| (i * j) as f64 - 2.0);
+    let (left, right) =
+        (View::from(&a).rows(2..6).transposed().rows(1..4), View::from(&b).rows(3..9));
+    let mut c = DMatrix::from_element(6, 4, 1.0);
+    write_product((&mut c.as_mut_slice()[2..], 6), Write::Add, 0.5, left, right)?;
+    let mut expected = DMatrix::from_element(6, 4, 1.0);
+    expected.rows_mut(2, 3).gemm_tr(0.5, &a.view((2, 1), (4, 3)), &b.rows(3, 4), 1.0);
+    assert_eq!(c, expected);
+    assert!(write_product((&mut [0.0; 20], 6), Write::Add, 1.0, left, right).is_err());
+    assert!(View::new(a.as_slice(), (7, 5), 6).is_err());
+    Ok(())
 }

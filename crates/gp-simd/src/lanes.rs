@@ -6,8 +6,8 @@ use std::ops::{Add, AddAssign, Mul, MulAssign, Sub, SubAssign};
 pub const LANES: usize = 32;
 
 /// [`LANES`] numbers that are operated on together. Use it inside [`vectorized!`](crate::vectorized).
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
 impl Lanes {

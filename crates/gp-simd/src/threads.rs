@@ -39,11 +39,14 @@ pub fn map<T: Send, S, R: Send>(
     }
     items
         .into_par_iter()
-        .map_init(&scratch, |scratch, item| {
-            let _serial = Serial::enter();
-            task(scratch, item)
-        })
+        .map_init(&scratch, |scratch, item| serially(|| task(scratch, item)))
         .collect()
+}
+
+/// Runs `work` on this thread alone, so that its rounding cannot depend on the thread count.
+pub fn serially<R>(work: impl FnOnce() -> R) -> R {
+    let _serial = Serial::enter();
+    work()
 }
 
 /// Runs `work` on a pool of `count` threads of its own; 0 means one for each core.

@@ -21,8 +21,8 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
-    /// No step could raise the log evidence by 10⁻⁵ for each 100 distinct inputs, or by more than
-    /// its rounding error.
+    /// The objective stopped rising. For an exact model, no step could raise the log evidence by
+    /// 10⁻⁵ for each 100 distinct inputs, or by more than its rounding error.
     Converged,
     /// No step was accepted, although the gradient promised a gain.
     Stalled,
@@ -97,16 +97,19 @@ impl FitReport {
 
     /// How the search ended and what it cost, in words.
     pub fn describe_search(&self) -> String {
-        let Self { stop, starts, evaluations, .. } = self;
-        let which = if *starts == 1 {
+        self.stop.describe(self.starts, &format!("{} evaluations", self.evaluations), self.duration)
+    }
+}
+
+impl Stop {
+    /// How the best of some starts ended, and the work and the time that they took, in words.
+    pub fn describe(self, starts: usize, work: &str, duration: Duration) -> String {
+        let which = if starts == 1 {
             "the one start".into()
         } else {
             format!("the best of {starts} starts")
         };
-        format!(
-            "{which} {stop} ({evaluations} evaluations in {:.3} s)",
-            self.duration.as_secs_f64()
-        )
+        format!("{which} {self} ({work} in {:.3} s)", duration.as_secs_f64())
     }
 }
 

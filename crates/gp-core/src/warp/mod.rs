@@ -141,7 +141,11 @@ impl Warp {
     }
 
     /// Checks the numbers that are written, and if `whole` that all are.
-    pub(crate) fn check(&self, whole: bool) -> Result<()> {
+    ///
+    /// # Errors
+    ///
+    /// If one is outside its domain or missing, or the chain is too long.
+    pub fn check(&self, whole: bool) -> Result<()> {
         let refuse = |problem: String| Err(Error::Warp { problem });
         if self.steps.len() > Self::MAX_STEPS {
             return refuse(format!("a chain has at most {} steps", Self::MAX_STEPS));
@@ -165,7 +169,11 @@ impl Warp {
     }
 
     /// Takes the numbers that were left out from the targets.
-    pub(crate) fn bind(&self, y: &[f64]) -> Result<Self> {
+    ///
+    /// # Errors
+    ///
+    /// If a target is outside its domain.
+    pub fn bind(&self, y: &[f64]) -> Result<Self> {
         let (mut bound, mut values) = (self.clone(), DVector::from_column_slice(y));
         for step in &mut bound.steps {
             step.check_domain(values.as_slice())?;
@@ -187,7 +195,7 @@ impl Warp {
     }
 
     /// The free parameters, in the order of the steps.
-    pub(crate) fn parameters(&self) -> Vec<Parameter> {
+    pub fn parameters(&self) -> Vec<Parameter> {
         let parameter = |step: &Step, (place, (low, high)): (usize, (f64, f64))| {
             let (slot, param, value) =
                 (&step.kind.slots()[place], step.params[place], step.numbers()[place]);
@@ -202,7 +210,8 @@ impl Warp {
     }
 
     /// The same warp with these values for its free parameters.
-    pub(crate) fn with_values(&self, values: &[f64]) -> Self {
+    #[must_use]
+    pub fn with_values(&self, values: &[f64]) -> Self {
         let (mut moved, mut values) = (self.clone(), values.iter());
         for (step, moved) in self.steps.iter().zip(&mut moved.steps) {
             for ((place, _), &value) in step.free().zip(&mut values) {
@@ -212,32 +221,52 @@ impl Warp {
         moved
     }
 
-    /// A row for each target, with z and then its derivative in each free parameter's coordinate;
-    /// the log Jacobian Σ log dz/dy; and that sum's derivatives.
-    pub(crate) fn differentiate(&self, y: &[f64]) -> Result<(DMatrix<f64>, f64, DVector<f64>)> {
+    /// The warp at each target, with its derivatives.
+    ///
+    /// # Errors
+    ///
+    /// If a target is outside its domain, or a result overflows.
+    pub fn differentiate(&self, y: &[f64]) -> Result<Warped> {
         let free: usize = self.steps.iter().map(|step| step.free().count()).sum();
-        let mut values = DMatrix::from_column_slice(y.len(), 1, y).insert_columns(1, free, 0.0);
-        let (mut log_jacobian, mut slopes, mut earlier) = (0.0, DVector::zeros(free), 0);
+        let mut z = DMatrix::from_column_slice(y.len(), 1, y).insert_columns(1, free, 0.0);
+        let (mut log_slope, mut earlier) = (DMatrix::<f64>::zeros(y.len(), 1 + free), 0);
+        let mut bend = vec![0.0; y.len()];
         for step in &self.steps {
-            step.check_domain(values.column(0).as_slice())?;
+            step.check_domain(z.column(0).as_slice())?;
             let (numbers, own) =
                 (step.numbers(), step.free().map(|(place, _)| place).collect::<Vec<_>>());
-            for mut row in values.row_iter_mut() {
-                let image = step.kind.forward(&numbers, row[0]);
-                for parameter in 0..earlier {
-                    slopes[parameter] += image.bend * row[1 + parameter];
-                    row[1 + parameter] *= image.log_slope.exp();
+            for ((mut z, mut log_slope), bend) in
+                z.row_iter_mut().zip(log_slope.row_iter_mut()).zip(&mut bend)
+            {
+                let image = step.kind.forward(&numbers, z[0]);
+                for column in 1..=earlier {
+                    log_slope[column] += image.bend * z[column];
+                    z[column] *= image.log_slope.exp();
                 }
-                for (parameter, &place) in (earlier..).zip(&own) {
-                    slopes[parameter] += image.log_slope_slopes[place];
-                    row[1 + parameter] = image.z_slopes[place];
+                for (column, &place) in (earlier + 1..).zip(&own) {
+                    log_slope[column] = image.log_slope_slopes[place];
+                    z[column] = image.z_slopes[place];
                 }
-                row[0] = image.z;
-                log_jacobian += image.log_slope;
+                *bend += image.bend * log_slope[0].exp();
+                z[0] = image.z;
+                log_slope[0] += image.log_slope;
             }
             earlier += own.len();
         }
-        crate::error::check_finite("the warp", values.iter().chain([&log_jacobian]))?;
-        Ok((values, log_jacobian, slopes))
+        crate::error::check_finite("the warp", z.iter().chain(log_slope.column(0)))?;
+        Ok(Warped { z, log_slope, bend })
     }
+}
+
+/// A warp at some targets. Each matrix has a row for each target: the value, and then its derivative
+/// in the coordinate of each of the warp's [`parameters`](Warp::parameters).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Warped {
+    /// z.
+    pub z: DMatrix<f64>,
+    /// log dz/dy.
+    pub log_slope: DMatrix<f64>,
+    /// The derivative of log dz/dy in y.
+    pub bend: Vec<f64>,
 }

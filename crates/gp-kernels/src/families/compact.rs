@@ -20,7 +20,8 @@ pub fn cubic(length_scale: impl Into<Values>) -> Kernel {
     Radial::<Cubic>::kernel(length_scale)
 }
 
-pub(super) struct Spherical;
+/// The profile of [`spherical`].
+pub struct Spherical;
 
 impl Profile for Spherical {
     const NAME: &'static str = "spherical";
@@ -33,7 +34,8 @@ impl Profile for Spherical {
     }
 }
 
-pub(super) struct Cubic;
+/// The profile of [`cubic`].
+pub struct Cubic;
 
 impl Profile for Cubic {
     const NAME: &'static str = "cubic";

@@ -30,7 +30,8 @@ pub fn matern52(length_scale: impl Into<Values>) -> Kernel {
     Radial::<Matern52>::kernel(length_scale)
 }
 
-pub(super) struct Rbf;
+/// The profile of [`rbf`].
+pub struct Rbf;
 
 impl Profile for Rbf {
     const NAME: &'static str = "rbf";
@@ -42,7 +43,8 @@ impl Profile for Rbf {
     }
 }
 
-pub(super) struct Matern12;
+/// The profile of [`matern12`].
+pub struct Matern12;
 
 impl Profile for Matern12 {
     const NAME: &'static str = "matern12";
@@ -55,7 +57,8 @@ impl Profile for Matern12 {
     }
 }
 
-pub(super) struct Matern32;
+/// The profile of [`matern32`].
+pub struct Matern32;
 
 impl Profile for Matern32 {
     const NAME: &'static str = "matern32";
@@ -68,7 +71,8 @@ impl Profile for Matern32 {
     }
 }
 
-pub(super) struct Matern52;
+/// The profile of [`matern52`].
+pub struct Matern52;
 
 impl Profile for Matern52 {
     const NAME: &'static str = "matern52";

@@ -19,6 +19,13 @@ pub use rational_quadratic::rational_quadratic;
 
 use crate::Covariance;
 
+/// The built-in [`Profile`]s, for code that needs a family's formula itself.
+pub mod profiles {
+    pub use super::compact::{Cubic, Spherical};
+    pub use super::matern::{Matern12, Matern32, Matern52, Rbf};
+    pub use super::rational_quadratic::RationalQuadratic;
+}
+
 pub(crate) fn all() -> Vec<Arc<dyn Covariance>> {
     vec![
         Arc::new(Radial::<matern::Rbf>::new()),

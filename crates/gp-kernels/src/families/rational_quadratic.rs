@@ -16,7 +16,8 @@ pub fn rational_quadratic(length_scale: impl Into<Values>, alpha: impl Into<Para
     Radial::<RationalQuadratic>::kernel(length_scale).with("alpha", alpha.into())
 }
 
-pub(super) struct RationalQuadratic;
+/// The profile of [`rational_quadratic`].
+pub struct RationalQuadratic;
 
 impl Profile for RationalQuadratic {
     const NAME: &'static str = "rational_quadratic";

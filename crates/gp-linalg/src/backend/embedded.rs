@@ -14,6 +14,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
 use super::Solve;
+use crate::{View, Write};
 
 /// The back end in use, for reports.
 pub fn describe() -> String {
@@ -109,9 +110,22 @@ pub fn invert_lower(lower: &DMatrix<f64>, inverse: &mut DMatrix<f64>) {
     invert_lower_triangular(view_mut(inverse), lower, par(order.pow(3) / 3));
 }
 
-/// C ← A B.
-pub fn multiply(c: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
-    matmul(view_mut(c), Accum::Replace, view(a), view(b), 1.0, par(2 * a.len() * b.ncols()));
+/// Writes `scale` · A B to C.
+pub fn multiply(
+    (c, stride): (&mut [f64], usize),
+    write: Write,
+    scale: f64,
+    a: View<'_>,
+    b: View<'_>,
+) {
+    let ((m, k), (_, n)) = (a.shape(), b.shape());
+    let [a, b] = [a, b].map(|View { values, stored: (rows, columns), stride, is_transposed }| {
+        let stored = MatRef::from_column_major_slice_with_stride(values, rows, columns, stride);
+        if is_transposed { stored.transpose() } else { stored }
+    });
+    let c = MatMut::from_column_major_slice_with_stride_mut(c, m, n, stride);
+    let accumulate = if write == Write::Add { Accum::Add } else { Accum::Replace };
+    matmul(c, accumulate, a, b, scale, par(2 * m * k * n));
 }
 
 /// C ← C + `scale` · A Aᵀ, in the lower triangle.

@@ -1,6 +1,6 @@
 //! LAPACK: nalgebra-lapack's `Cholesky`, and direct calls for what it lacks.
 //!
-//! Every direct call passes whole column-major matrices with their own dimensions, so it stays
+//! Every direct call passes column-major matrices with their own, checked dimensions, so it stays
 //! inside their slices.
 #![allow(unsafe_code, reason = "the BLAS boundary")]
 
@@ -11,6 +11,7 @@ use nalgebra_lapack::Cholesky;
 use openblas_src as _;
 
 use super::Solve;
+use crate::{View, Write};
 
 unsafe extern "C" {
     safe fn openblas_get_num_threads() -> c_int;
@@ -133,13 +134,21 @@ pub fn invert_lower(lower: &DMatrix<f64>, inverse: &mut DMatrix<f64>) {
     debug_assert_eq!(info, 0, "dtrtri only refuses a zero pivot, and they are positive");
 }
 
-/// C ← A B.
-pub fn multiply(c: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
-    share(2 * a.len() * b.ncols());
-    let (m, k, n) = (rows(a), columns(a), columns(b));
-    let (a, b, c) = (a.as_slice(), b.as_slice(), c.as_mut_slice());
-    // SAFETY: the caller checked that A is m × k, B is k × n and C is m × n.
-    unsafe { blas::dgemm(b'N', b'N', m, n, k, 1.0, a, m, b, k, 0.0, c, m) };
+/// Writes `scale` · A B to C.
+pub fn multiply(
+    (c, stride): (&mut [f64], usize),
+    write: Write,
+    scale: f64,
+    a: View<'_>,
+    b: View<'_>,
+) {
+    let ((m, k), (_, n)) = (a.shape(), b.shape());
+    share(2 * m * k * n);
+    let [m, n, k, lda, ldb, ldc] = [m, n, k, a.stride, b.stride, stride].map(dimension);
+    let [ta, tb] = [a, b].map(|view| if view.is_transposed { b'T' } else { b'N' });
+    let keep = f64::from(write == Write::Add);
+    // SAFETY: each view lies within its slice, and the caller checked that C, m × n, does too.
+    unsafe { blas::dgemm(ta, tb, m, n, k, scale, a.values, lda, b.values, ldb, keep, c, ldc) };
 }
 
 /// C ← C + `scale` · A Aᵀ, in the lower triangle.
@@ -159,10 +168,14 @@ fn share(flops: usize) {
 }
 
 /// A dimension past `i32` becomes −1, which BLAS refuses before it touches memory.
+fn dimension(size: usize) -> i32 {
+    size.try_into().unwrap_or(-1)
+}
+
 fn rows(matrix: &DMatrix<f64>) -> i32 {
-    matrix.nrows().try_into().unwrap_or(-1)
+    dimension(matrix.nrows())
 }
 
 fn columns(matrix: &DMatrix<f64>) -> i32 {
-    matrix.ncols().try_into().unwrap_or(-1)
+    dimension(matrix.ncols())
 }

@@ -1,0 +1,116 @@
+//! Which experts matter where. An expert's cell is all that lies nearest to the middle of its points.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+
+use super::{Evaluator, Selection};
+use crate::graph::Variances;
+use crate::inducing::{Centres, Point};
+use crate::{Error, Member, Result};
+
+/// The share of the weight that a cell's experts hold, at each of its own expert's locations.
+const HELD: f64 = 0.99;
+
+pub struct Cells {
+    inputs: Vec<usize>,
+    units: Vec<f64>,
+    middles: Vec<Point>,
+    /// Each cell's experts in rising order, and their average weights there.
+    pub experts: Vec<Vec<usize>>,
+    weights: Vec<Vec<f64>>,
+}
+
+impl Cells {
+    pub fn new(member: &Member) -> Result<Self> {
+        let ([root], Some((_, input))) = (&member.setting.roots[..], member.network.roots().next())
+        else {
+            return Err(Error::Network {
+                problem: "has several roots, and working by expert needs one".into(),
+            });
+        };
+        let evaluator = Evaluator::new(member, (Variances::None, None), None, |graph, _| {
+            Ok(graph
+                .weights
+                .clone()
+                .into_iter()
+                .map(|weight| graph.sum_over_experts(0, weight))
+                .collect())
+        })?;
+        let middle = |points: &Vec<Point>| {
+            (0..root.inputs.len())
+                .map(|axis| points.iter().map(|point| point[axis] / points.len() as f64).sum())
+                .collect()
+        };
+        let middles = root.experts.iter().map(middle).collect();
+        let mut cells = Self {
+            inputs: root.inputs.clone(),
+            units: root.units(input),
+            middles,
+            experts: Vec::new(),
+            weights: Vec::new(),
+        };
+        for (home, points) in root.experts.iter().enumerate() {
+            let place = |input: usize| root.inputs.iter().position(|&read| read == input);
+            let x = DMatrix::from_fn(points.len(), member.inputs, |point, input| {
+                place(input).map_or(0.0, |axis| points[point][axis])
+            });
+            let each = (0..root.experts.len())
+                .map(|expert| evaluator.columns((&x).into(), Selection::One(expert)));
+            let (experts, weights) =
+                holders(home, &each.collect::<Result<Vec<_>>>()?).into_iter().unzip();
+            cells.experts.push(experts);
+            cells.weights.push(weights);
+        }
+        Ok(cells)
+    }
+
+    /// Each cell's experts, with the share of each one's weight that lies on that cell's `rows`. An
+    /// empty cell counts as one row, so that an expert with no data still learns that it knows nothing.
+    pub fn shares(&self, rows: &[Vec<usize>]) -> Vec<Vec<(usize, f64)>> {
+        let mass = |cell: usize| {
+            let rows = rows[cell].len().max(1) as f64;
+            self.experts[cell]
+                .iter()
+                .zip(&self.weights[cell])
+                .map(move |(&expert, weight)| (expert, weight * rows))
+        };
+        let mut totals = vec![0.0; rows.len()];
+        (0..rows.len()).flat_map(mass).for_each(|(expert, mass)| totals[expert] += mass);
+        (0..rows.len())
+            .map(|cell| mass(cell).map(|(expert, mass)| (expert, mass / totals[expert])).collect())
+            .collect()
+    }
+
+    /// These rows of `x`, in a list for each cell.
+    pub fn group(&self, x: &DMatrix<f64>, rows: Range<usize>) -> Vec<Vec<usize>> {
+        let points: Vec<Point> = rows
+            .clone()
+            .map(|row| self.inputs.iter().map(|&input| x[(row, input)]).collect())
+            .collect();
+        let mut groups = vec![Vec::new(); self.middles.len()];
+        rows.zip(Centres::new(&points, &self.units).nearest(&self.middles))
+            .for_each(|(row, (cell, _))| groups[cell].push(row));
+        groups
+    }
+}
+
+/// `raw` has each expert's weights, a row for each location and a column for each blend.
+fn holders(home: usize, raw: &[DMatrix<f64>]) -> Vec<(usize, f64)> {
+    let total = raw[1..].iter().fold(raw[0].clone(), |sum, weights| sum + weights);
+    let shares: Vec<_> =
+        raw.iter().map(|weights| weights.component_div(&total).column_mean()).collect();
+    let mut kept: Vec<bool> = (0..raw.len()).map(|expert| expert == home).collect();
+    for location in 0..total.nrows() {
+        let (mut order, mut held) = ((0..raw.len()).collect::<Vec<_>>(), 0.0);
+        order.sort_by(|&a, &b| shares[b][location].total_cmp(&shares[a][location]));
+        for expert in order {
+            kept[expert] |= held < HELD;
+            held += shares[expert][location];
+        }
+    }
+    (0..raw.len())
+        .filter(|&expert| kept[expert])
+        .map(|expert| (expert, shares[expert].mean()))
+        .collect()
+}

@@ -1,0 +1,151 @@
+//! Matrix products.
+
+use gp_linalg::{View, Write};
+use gp_simd::vectorized;
+
+use super::sum::accumulate;
+use crate::Result;
+use crate::tape::{Array, Inputs, Op, Pass, Var};
+
+/// The columns in a panel of a product that is only needed in one triangle.
+const PANEL: usize = 64;
+
+/// A B, with each factor transposed or not.
+struct Product([bool; 2]);
+
+impl Product {
+    fn factors<'a>(&self, inputs: Inputs<'a>) -> Result<[View<'a>; 2]> {
+        let views = [inputs.get(0).view()?, inputs.get(1).view()?];
+        Ok([0, 1].map(|side| if self.0[side] { views[side].transposed() } else { views[side] }))
+    }
+}
+
+impl Op for Product {
+    fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
+        let [a, b] = self.factors(inputs)?;
+        outputs[0].set_product(a, b)
+    }
+
+    /// Ā = C̄ Bᵀ and B̄ = Aᵀ C̄.
+    fn reverse(&self, pass: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
+        let Some(seed) = &pass.seeds[0] else { return Ok(()) };
+        let ([a, b], seed) = (self.factors(pass.inputs)?, seed.view()?);
+        let products = [(seed, b.transposed()), (a.transposed(), seed)];
+        for ((adjoint, (left, right)), transposed) in adjoints.iter_mut().zip(products).zip(self.0)
+        {
+            let (left, right) =
+                if transposed { (right.transposed(), left.transposed()) } else { (left, right) };
+            adjoint.add_product(1.0, left, right)?;
+        }
+        Ok(())
+    }
+}
+
+/// l W lᵀ for each row l, and l W, where W is symmetric.
+struct Quadratic;
+
+impl Op for Quadratic {
+    fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
+        let [form, product] = outputs else { return Ok(()) };
+        product.set_product(inputs[0].view()?, inputs[1].view()?)?;
+        form.reshape((inputs[0].shape().0, 1));
+        form.clear();
+        vectorized!(accumulate(form, 1.0, product, Some(&inputs[0])));
+        Ok(())
+    }
+
+    /// With P = l W and the form q: l̄ = 2 q̄ P + P̄ W, and W̄ = lᵀ (q̄ l + P̄).
+    fn reverse(
+        &self,
+        Pass { inputs, outputs, seeds }: Pass<'_>,
+        adjoints: &mut [Array],
+    ) -> Result<()> {
+        with_scratch(|[right, _]| {
+            right.reshape(inputs[0].shape());
+            match &seeds[1] {
+                Some(seed) => {
+                    adjoints[0].add_product(1.0, seed.view()?, inputs[1].view()?)?;
+                    right.lanes.copy_from_slice(&seed.lanes);
+                }
+                None => right.clear(),
+            }
+            if let Some(seed) = &seeds[0] {
+                vectorized!({
+                    accumulate(&mut adjoints[0], 2.0, &outputs[1], Some(seed));
+                    accumulate(right, 1.0, &inputs[0], Some(seed));
+                });
+            }
+            let (left, right) = (inputs[0].view()?.transposed(), right.view()?);
+            match seeds[1] {
+                Some(_) => adjoints[1].add_product(1.0, left, right),
+                None => add_symmetric_adjoint(&mut adjoints[1], 1.0, left, right),
+            }
+        })
+    }
+}
+
+/// Adds `scale` · A B, which is symmetric, to the adjoint of a symmetric matrix. Only the sum of an
+/// entry and its mirror image counts there, so the panels below the diagonal stand for both.
+pub(super) fn add_symmetric_adjoint(
+    sum: &mut Array,
+    scale: f64,
+    a: View<'_>,
+    b: View<'_>,
+) -> Result<()> {
+    let order = a.shape().0;
+    if order < 2 * PANEL {
+        return sum.add_product(scale, a, b);
+    }
+    for first in (0..order).step_by(PANEL) {
+        let (end, rows) = (order.min(first + PANEL), a.rows(first..first + PANEL));
+        sum.write_product((first, 0), Write::Add, 2.0 * scale, [rows, b.columns(0..first)])?;
+        sum.write_product((first, first), Write::Add, scale, [rows, b.columns(first..end)])?;
+    }
+    Ok(())
+}
+
+/// Lends two arrays that this thread keeps, to save allocating them for each block.
+pub(super) fn with_scratch<R>(work: impl FnOnce(&mut [Array; 2]) -> R) -> R {
+    thread_local! {
+        static SCRATCH: std::cell::Cell<[Array; 2]> = Default::default();
+    }
+    let mut scratch = SCRATCH.take();
+    let result = work(&mut scratch);
+    SCRATCH.set(scratch);
+    result
+}
+
+impl Var<'_> {
+    fn product(self, other: Self, transposed: [bool; 2], wide: bool) -> Self {
+        if self.is_absent() || other.is_absent() {
+            return self.tape.zero();
+        }
+        self.tape.apply(Product(transposed), &[self, other], &[wide])[0]
+    }
+
+    /// A B.
+    pub fn times(self, other: Self) -> Self {
+        self.product(other, [false, false], other.slot.wide)
+    }
+
+    /// A Bᵀ.
+    pub fn times_transposed(self, other: Self) -> Self {
+        self.product(other, [false, true], true)
+    }
+
+    /// Aᵀ B.
+    pub fn transposed_times(self, other: Self) -> Self {
+        self.product(other, [true, false], other.slot.wide)
+    }
+
+    /// Aᵀ Bᵀ.
+    pub fn both_transposed(self, other: Self) -> Self {
+        self.product(other, [true, true], true)
+    }
+
+    /// l W lᵀ for each row l, and l W, for a symmetric W.
+    pub fn quadratic(self, matrix: Self) -> (Self, Self) {
+        let outputs = self.tape.apply(Quadratic, &[self, matrix], &[false, true]);
+        (outputs[0], outputs[1])
+    }
+}

@@ -1,0 +1,22 @@
+//! The fused operations. Each file has a forward pass, its reverse pass, and the call that records it.
+//! A bar in a comment marks an adjoint: x̄ is the objective's derivative in x.
+
+mod expected;
+mod factor;
+mod map;
+mod matrix;
+mod plain;
+mod random;
+mod rearrange;
+mod sum;
+mod trace;
+mod warp;
+
+pub use expected::{Difference, expected_kernel};
+pub use factor::solve_transposed_root;
+pub use plain::plain_kernel;
+pub use random::{DRAWS, Stream, generator};
+pub use rearrange::{join, row_of};
+pub use sum::{Sum, Term};
+pub use trace::second_moment_trace;
+pub use warp::warp;

@@ -1,0 +1,235 @@
+//! Draws of one target, in its own units.
+
+use gp_core::Queries;
+use gp_scoring::Normal;
+use gp_simd::threads;
+use nalgebra::DMatrix;
+use rand::RngExt;
+
+use super::Target;
+use crate::likelihood::Decoder;
+use crate::ops::generator;
+use crate::signal::Column;
+use crate::tape::Var;
+use crate::{Result, cubature};
+
+/// The Gauss–Hermite points for the jitter, and for the noise.
+const HERMITE_POINTS: usize = 8;
+
+/// One realization at one row, on the latent scale.
+struct Site<'a> {
+    decoder: &'a Decoder,
+    target: usize,
+    /// Its row and its number.
+    keys: [u64; 2],
+    /// For each column that the target depends on, its value and the sd of its jitter.
+    columns: &'a [(f64, f64)],
+}
+
+impl Site<'_> {
+    /// The target, given the standard score of the jitter and each column's noise of unit size.
+    fn observe(&self, jitter: f64, noise: impl Fn(usize) -> f64) -> f64 {
+        let first = self.decoder.sources(self.target).start;
+        self.decoder.decode(self.target, |column| {
+            let (value, sd) = self.columns[column - first];
+            value + sd * jitter + self.decoder.columns[column].noise * noise(column - first)
+        })
+    }
+}
+
+impl Target<'_> {
+    /// Joint draws of the function, one in each column, with the full variance that
+    /// [`predict_latent`](Self::predict_latent) reports. The same seed gives the same functions at any
+    /// queries, for any count, and for all the targets together. An uncertain input is drawn afresh
+    /// for each row's number.
+    ///
+    /// # Errors
+    ///
+    /// If the queries do not suit the model, the target is categorical, or the result is over the
+    /// memory limit.
+    pub fn realizations<'a>(
+        &self,
+        at: impl Into<Queries<'a>>,
+        count: usize,
+        seed: u64,
+    ) -> Result<DMatrix<f64>> {
+        self.sample(
+            at.into(),
+            (count, 1),
+            seed,
+            |column| column.rows.draws,
+            |site, out| {
+                out[0] = site.decoder.decode(site.target, |column| {
+                    site.columns[column - site.decoder.sources(site.target).start].0
+                })
+            },
+        )
+    }
+
+    /// For each realization, the mean of a measurement: the noise and the input jitter are averaged
+    /// out in the target's units. The average over realizations is the mean of a new observation.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`realizations`](Self::realizations).
+    pub fn values<'a>(
+        &self,
+        at: impl Into<Queries<'a>>,
+        count: usize,
+        seed: u64,
+    ) -> Result<DMatrix<f64>> {
+        self.check_continuous()?;
+        let (at, decoder) = (at.into(), &self.decoders[0]);
+        let mut rule = match decoder.sources(self.column).len() {
+            1 => cubature::product_rule(&[
+                HERMITE_POINTS,
+                at.variances.map_or(1, |_| HERMITE_POINTS),
+            ]),
+            columns => cubature::even_rule(columns + 1),
+        };
+        for (node, _) in &mut rule {
+            node.iter_mut().rev().skip(1).for_each(|score| *score = decoder.unit_noise(*score));
+        }
+        self.sample(
+            at,
+            (count, 1),
+            seed,
+            |column| column.realization,
+            |site, out| {
+                out[0] = rule
+                    .iter()
+                    .map(|(node, weight)| {
+                        weight * site.observe(node[node.len() - 1], |column| node[column])
+                    })
+                    .sum();
+            },
+        )
+    }
+
+    /// Samples of a new observation: `each` in neighbouring columns for every realization, with their
+    /// jitter and their noise stratified.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`realizations`](Self::realizations).
+    pub fn measurements<'a>(
+        &self,
+        at: impl Into<Queries<'a>>,
+        count: usize,
+        each: usize,
+        seed: u64,
+    ) -> Result<DMatrix<f64>> {
+        // A lattice whose stride is near the golden section covers the square evenly.
+        let gcd = |mut a: usize, mut b: usize| {
+            while b > 0 {
+                (a, b) = (b, a % b);
+            }
+            a
+        };
+        let stride =
+            ((0.618 * each as f64) as usize..).find(|&stride| gcd(stride, each) <= 1).unwrap_or(1);
+        self.sample(
+            at.into(),
+            (count, each),
+            seed,
+            |column| column.realization,
+            |site, out| {
+                let first = self.columns.start + site.decoder.sources(site.target).start;
+                let mut rng = generator([seed, site.keys[1], u64::MAX - 1, site.keys[0]]);
+                let shifts: Vec<f64> =
+                    (0..=first + site.columns.len()).map(|_| rng.random()).collect();
+                let score = |step: usize, shift: f64| {
+                    Normal::quantile_of(
+                        0.0,
+                        1.0,
+                        (step as f64 / each as f64 + shift).fract().max(1e-16),
+                    )
+                };
+                for (sample, out) in out.iter_mut().enumerate() {
+                    let noise = |column: usize| {
+                        site.decoder
+                            .unit_noise(score(sample * stride % each, shifts[1 + first + column]))
+                    };
+                    *out = site.observe(score(sample, shifts[0]), noise);
+                }
+            },
+        )
+    }
+
+    /// Has `fill` write `each` results for every row and realization. The members take turns.
+    fn sample(
+        &self,
+        at: Queries<'_>,
+        (count, each): (usize, usize),
+        seed: u64,
+        part: for<'t> fn(&Column<'t>) -> Var<'t>,
+        fill: impl Fn(&Site<'_>, &mut [f64]) + Sync,
+    ) -> Result<DMatrix<f64>> {
+        self.check_continuous()?;
+        let (members, rows, width) =
+            (&self.model.members, at.x.nrows(), count.saturating_mul(each));
+        members[0]
+            .memory
+            .check(&[(rows, width), (rows, width)], || format!("{width} draws at {rows} points"))?;
+        members[0].check_queries(at)?;
+        let (node, mut samples) =
+            (self.model.network().find(&self.output.node)?, DMatrix::zeros(rows, width));
+        for (turn, (member, decoder)) in members
+            .iter()
+            .zip(&self.decoders)
+            .enumerate()
+            .take(if rows * each == 0 { 0 } else { count })
+        {
+            let member_seed = seed.wrapping_mul(crate::MAX_STARTS as u64).wrapping_add(turn as u64);
+            let draws =
+                member.draw(node, at, (count - turn).div_ceil(members.len()), member_seed, part)?;
+            let jitter = at
+                .variances
+                .map(|_| member.output_moments(at))
+                .transpose()?
+                .map(|moments| moments.jitter);
+            let own = samples
+                .as_mut_slice()
+                .chunks_mut(rows * each)
+                .enumerate()
+                .skip(turn)
+                .step_by(members.len());
+            threads::map(
+                own.collect(),
+                100.0 * (rows * width) as f64,
+                || (Vec::new(), vec![0.0; each]),
+                |(columns, out), (draw, block)| {
+                    for row in 0..rows {
+                        let sd = |column| {
+                            jitter.as_ref().map_or(0.0, |jitter| {
+                                jitter[(row, self.columns.start + column)].sqrt()
+                            })
+                        };
+                        columns.clear();
+                        columns.extend(decoder.sources(self.column).map(|column: usize| {
+                            (draws[column][(row, draw / members.len())], sd(column))
+                        }));
+                        fill(
+                            &Site {
+                                decoder,
+                                target: self.column,
+                                keys: [row as u64, draw as u64],
+                                columns,
+                            },
+                            out,
+                        );
+                        block[row..]
+                            .iter_mut()
+                            .step_by(rows)
+                            .zip(out.iter())
+                            .for_each(|(entry, value)| *entry = *value);
+                    }
+                },
+            );
+        }
+        match samples.iter().position(|value| !value.is_finite()) {
+            Some(place) => Err(gp_core::Error::TooFar { row: place % rows }.into()),
+            None => Ok(samples),
+        }
+    }
+}

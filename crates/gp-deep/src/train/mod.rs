@@ -1,0 +1,175 @@
+//! Training: several starts side by side, in rounds between which progress is reported.
+
+mod amsgrad;
+mod options;
+mod report;
+mod run;
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use gp_core::Stop;
+use gp_simd::threads;
+
+use crate::{Data, Error, Inducing, Member, Model, Network, Result};
+pub(crate) use options::Batching;
+pub use options::{MAX_STARTS, Training};
+pub use report::{Note, Progress, Report};
+use run::Run;
+
+/// The nanoseconds of one start's work in a round.
+const ROUND: f64 = 5e7;
+
+impl Network {
+    /// Places the inducing points and trains.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`start`](Self::start), and [`Error::Diverged`] if every start breaks down.
+    pub fn fit(&self, data: &Data<'_>, training: &Training) -> Result<(Model, Report)> {
+        self.fit_with_progress(data, training, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`fit`](Self::fit), calling `progress` on this thread after each round of steps. If that
+    /// breaks, training ends with the model so far and [`Stop::Cancelled`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`fit`](Self::fit).
+    pub fn fit_with_progress(
+        &self,
+        data: &Data<'_>,
+        training: &Training,
+        progress: impl FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Result<(Model, Report)> {
+        let began = Instant::now();
+        let mut model = self.start(data, training)?;
+        let report = model.run(data, training, training.keep, progress)?;
+        Ok((model, Report { duration: began.elapsed(), ..report }))
+    }
+
+    /// The model before training, with a member for each start.
+    ///
+    /// # Errors
+    ///
+    /// If the data are empty, not finite or do not suit the network, or an option is out of range.
+    pub fn start(&self, data: &Data<'_>, training: &Training) -> Result<Model> {
+        training.check()?;
+        let member =
+            |(): &mut (), start| Member::new(self, data, training, seed_of(training, start));
+        let members =
+            threads::map((0..training.starts).collect(), 1e4 * data.len() as f64, || (), member);
+        Ok(Model::new(members.into_iter().collect::<Result<_>>()?, data))
+    }
+}
+
+fn seed_of(training: &Training, start: usize) -> u64 {
+    training.seed.wrapping_mul(MAX_STARTS as u64).wrapping_add(start as u64)
+}
+
+impl Model {
+    /// Trains every member on from its present parameters, with a fresh optimiser.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Network::fit`]. The model is then as it was.
+    pub fn train(&mut self, data: &Data<'_>, training: &Training) -> Result<Report> {
+        training.check()?;
+        self.run(data, training, self.members.len(), |_| ControlFlow::Continue(()))
+    }
+
+    fn run(
+        &mut self,
+        data: &Data<'_>,
+        training: &Training,
+        keep: usize,
+        mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Result<Report> {
+        let (began, starts, mut training) = (Instant::now(), self.members.len(), training.clone());
+        if keep.min(starts) > 1 {
+            let names = self.members[0].parameters().map(|(name, _)| name);
+            training.held.extend(names.filter(|name| name.ends_with(".warp")).map(String::from));
+        }
+        let run = |(start, member): (usize, &Member)| {
+            Ok((Run::new(member.clone(), data, &training, seed_of(&training, start))?, Ok(())))
+        };
+        let mut runs: Vec<(Run<'_>, Result<()>)> =
+            self.members.iter().enumerate().map(run).collect::<Result<_>>()?;
+        let (cost, most) = (runs[0].0.cost(), training.most_steps().max(1));
+        let (round, is_live) =
+            ((ROUND / cost).ceil() as usize, |(run, outcome): &(Run<'_>, Result<()>)| {
+                run.stop.is_none() && outcome.is_ok()
+            });
+        while runs.iter().any(is_live) {
+            let live = runs.iter_mut().filter(|entry| is_live(entry)).collect();
+            threads::map(live, ROUND, || (), |(), (run, outcome)| *outcome = run.advance(round));
+            let done: usize =
+                runs.iter().map(|entry| if is_live(entry) { entry.0.steps } else { most }).sum();
+            let state = Progress {
+                fraction: done as f64 / (most * starts) as f64,
+                steps: runs.iter().map(|(run, _)| run.steps).sum(),
+                bound: runs.iter().map(|(run, _)| run.bound).fold(f64::NEG_INFINITY, f64::max),
+            };
+            if progress(&state).is_break() {
+                runs.iter_mut().for_each(|(run, _)| run.stop = run.stop.or(Some(Stop::Cancelled)));
+            }
+        }
+        let sound = runs.iter_mut().filter(|(_, outcome)| outcome.is_ok()).collect();
+        threads::map(
+            sound,
+            cost * starts as f64,
+            || (),
+            |(), (run, outcome)| *outcome = run.finish(),
+        );
+
+        let steps = runs.iter().map(|(run, _)| run.steps).sum();
+        let was_cancelled = runs.iter().any(|(run, _)| run.stop == Some(Stop::Cancelled));
+        let (mut kept, mut lost): (Vec<_>, Vec<_>) =
+            runs.into_iter().partition(|(_, outcome)| outcome.is_ok());
+        if kept.is_empty() {
+            let (run, outcome) = lost.swap_remove(0);
+            outcome.map_err(|error| self.with_last_good(error, run))?;
+        }
+        kept.sort_by(|a, b| b.0.bound.total_cmp(&a.0.bound));
+        kept.truncate(keep);
+        let (best, nugget) = (&kept[0].0, self.members[0].nugget);
+        let raised = kept.iter().map(|(run, _)| run.member.nugget).fold(nugget, f64::max);
+        let recoveries = kept.iter().map(|(run, _)| run.recoveries).sum();
+        let notes = [
+            (raised > nugget).then_some(Note::Nugget(raised)),
+            (recoveries > 0).then_some(Note::Recovered(recoveries)),
+            (!lost.is_empty()).then_some(Note::LostStarts(lost.len())),
+        ];
+        let notes = notes.into_iter().flatten().chain(best.member.notes()).collect();
+        let stop =
+            if was_cancelled { Stop::Cancelled } else { best.stop.unwrap_or(Stop::StepLimit) };
+        let report =
+            Report { bound: best.bound, stop, starts, steps, duration: began.elapsed(), notes };
+        self.members = kept.into_iter().map(|(run, _)| run.member).collect();
+        self.cover(data);
+        Ok(report)
+    }
+
+    fn with_last_good(&self, error: Error, mut run: Run<'_>) -> Error {
+        let Error::Diverged { step, cause, .. } = error else { return error };
+        run.member.forget();
+        let last_good = run
+            .has_good_values()
+            .then(|| Box::new(Self { members: vec![run.member], ..self.clone() }));
+        Error::Diverged { step, cause, last_good }
+    }
+}
+
+impl Member {
+    fn notes(&self) -> impl Iterator<Item = Note> {
+        let few = self.network.roots().zip(&self.setting.roots).filter_map(|((_, input), root)| {
+            match input.inducing {
+                Inducing::KMeans(asked) if root.experts[0].len() < asked => {
+                    Some(Note::FewRows(root.experts[0].len()))
+                }
+                _ => None,
+            }
+        });
+        few.chain(self.reaches().into_iter().filter(|reach| !reach.is_short()).map(Note::LongWalk))
+    }
+}

@@ -1,0 +1,299 @@
+//! One member's training: its batches, its stopping rule, and its recovery from a bad step.
+
+use gp_core::Stop;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+
+use super::amsgrad::AmsGrad;
+use super::{Batching, Training};
+use crate::engine::{Batch, Cells, Objective};
+use crate::member::MAX_NUGGET;
+use crate::ops::generator;
+use crate::tape::Keys;
+use crate::{Data, Error, Member, Result};
+
+/// The windows in a row that may fail to raise the average bound by `TOLERANCE` for each row.
+const PATIENCE: usize = 2;
+const TOLERANCE: f64 = 2e-4;
+/// The bad steps that are taken back, each halving the rate, before training gives up.
+const RECOVERIES: usize = 8;
+/// The least visits to an expert in an epoch, and the epochs between updates of the cells.
+const VISITS: usize = 4;
+const CELL_LIFE: usize = 10;
+
+pub struct Run<'a> {
+    pub member: Member,
+    pub steps: usize,
+    pub stop: Option<Stop>,
+    pub recoveries: usize,
+    /// The last estimate of the bound.
+    pub bound: f64,
+    data: &'a Data<'a>,
+    options: &'a Training,
+    objective: Objective<'a>,
+    optimiser: AmsGrad,
+    gradient: Vec<f64>,
+    /// The free parameters of each expert, and then the shared ones.
+    owned: Vec<Vec<usize>>,
+    everyone: Vec<(usize, f64)>,
+    /// The last values at which the bound was finite.
+    last_good: Option<Vec<f64>>,
+    /// The rows in their present order, and how many of them this epoch has used.
+    order: (Vec<usize>, usize),
+    cells: Option<(Cells, Vec<Vec<usize>>)>,
+    rng: StdRng,
+    seed: u64,
+    /// The bound's sum over this window, its best average over one, and the windows since that.
+    window: (f64, f64, usize),
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        mut member: Member,
+        data: &'a Data<'a>,
+        options: &'a Training,
+        seed: u64,
+    ) -> Result<Self> {
+        let experts = member.setting.experts().count();
+        member.set_by_expert(matches!(options.batching, Batching::ByExpert(_)) && experts > 1);
+        let (layout, mut owned) = (&member.layout, vec![Vec::new(); experts + 1]);
+        let held =
+            options.held.iter().map(|name| layout.places(name)).collect::<Result<Vec<_>>>()?;
+        for (place, entry) in layout.entries.iter().enumerate() {
+            if entry.is_free && !held.iter().any(|held| held.contains(&place)) {
+                owned[entry.owner.unwrap_or(experts)].push(place);
+            }
+        }
+        Ok(Self {
+            objective: Objective::new(&member, data)?,
+            optimiser: AmsGrad::new(layout),
+            gradient: vec![0.0; layout.entries.len()],
+            member,
+            steps: 0,
+            stop: (options.most_steps() == 0).then_some(Stop::StepLimit),
+            recoveries: 0,
+            bound: f64::NEG_INFINITY,
+            data,
+            options,
+            owned,
+            everyone: (0..experts).map(|expert| (expert, 1.0)).collect(),
+            last_good: None,
+            order: ((0..data.len()).collect(), data.len()),
+            cells: None,
+            rng: generator([seed, 0, u64::MAX, 3]),
+            seed,
+            window: (0.0, f64::NEG_INFINITY, 0),
+        })
+    }
+
+    fn batch_rows(&self) -> usize {
+        match self.options.batching {
+            Batching::Rows(rows) => rows.min(self.data.len()),
+            Batching::ByExpert(rows) if !self.member.by_expert => rows.min(self.data.len()),
+            _ => self.data.len(),
+        }
+    }
+
+    /// A rough time for a step, in nanoseconds.
+    pub fn cost(&self) -> f64 {
+        self.objective.cost(self.batch_rows(), self.everyone.len())
+    }
+
+    /// Takes up to `steps` steps. After an error the member has the last good values, if any were.
+    pub fn advance(&mut self, steps: usize) -> Result<()> {
+        let last = self.steps + steps;
+        while self.stop.is_none() && self.steps < last {
+            let before = self.member.values.clone();
+            match if self.member.by_expert { self.epoch() } else { self.step() } {
+                Ok(bound) => {
+                    self.last_good = Some(before);
+                    self.record(bound);
+                }
+                Err(error) => self.recover(error, before)?,
+            }
+        }
+        if self.stop.is_some() {
+            self.objective.reset();
+        }
+        Ok(())
+    }
+
+    /// The bound on all the rows at the final values, which are taken back if it is not finite.
+    pub fn finish(&mut self) -> Result<()> {
+        loop {
+            self.member.forget();
+            match self
+                .member
+                .bound_with(&mut self.objective, self.data)
+                .and_then(|bound| finite(bound.total, &[]))
+            {
+                Ok(bound) => {
+                    self.bound = bound;
+                    self.objective.reset();
+                    return Ok(());
+                }
+                Err(error) => self.recover(error, self.member.values.clone())?,
+            }
+        }
+    }
+
+    pub fn has_good_values(&self) -> bool {
+        self.last_good.is_some()
+    }
+
+    fn rate(&self) -> f64 {
+        self.options.rate
+            * self.options.decay.powi(self.steps as i32)
+            * 0.5f64.powi(self.recoveries as i32)
+    }
+
+    fn keys(&self) -> Keys {
+        Keys { seed: self.seed, round: self.steps as u64, expert: 0 }
+    }
+
+    fn step(&mut self) -> Result<f64> {
+        let (size, keys, rate) = (self.batch_rows(), self.keys(), self.rate());
+        let (order, used) = &mut self.order;
+        if *used + size > order.len() {
+            *used = 0;
+            if size < order.len() {
+                order.shuffle(&mut self.rng);
+            }
+        }
+        let (rows, scale) = (&order[*used..*used + size], order.len() as f64 / size as f64);
+        *used += size;
+        self.gradient.fill(0.0);
+        let batch = Batch { rows, scale, experts: &self.everyone, prior_share: 1.0, keys };
+        let bound = finite(
+            self.objective.evaluate(&self.member, &batch, &mut self.gradient)?.total(),
+            &self.gradient,
+        )?;
+        for places in &self.owned {
+            self.optimiser.step(
+                &self.member.layout,
+                places,
+                rate,
+                &mut self.member.values,
+                &mut self.gradient,
+            );
+        }
+        Ok(bound)
+    }
+
+    /// Visits each cell's rows in batches, with only that cell's experts. Those step after each visit,
+    /// and the shared parameters after all of them. The visits' shares add up to the whole bound.
+    fn epoch(&mut self) -> Result<f64> {
+        let (keys, rate, Batching::ByExpert(size)) =
+            (self.keys(), self.rate(), self.options.batching)
+        else {
+            return self.step();
+        };
+        if self.steps.is_multiple_of(CELL_LIFE) {
+            self.cells = None;
+        }
+        let (cells, rows) = match &mut self.cells {
+            Some(known) => known,
+            unknown => {
+                let cells = Cells::new(&self.member)?;
+                let rows = cells.group(self.data.inputs.x, 0..self.data.len());
+                unknown.insert((cells, rows))
+            }
+        };
+        rows.iter_mut().for_each(|rows| rows.shuffle(&mut self.rng));
+        let (shares, mut visits) = (cells.shares(rows), Vec::new());
+        for (cell, rows) in rows.iter().enumerate() {
+            let count = VISITS.max(rows.len().div_ceil(size));
+            visits.extend((0..count).map(|visit| {
+                (cell, count, &rows[rows.len() * visit / count..rows.len() * (visit + 1) / count])
+            }));
+        }
+        visits.shuffle(&mut self.rng);
+        self.gradient.fill(0.0);
+        let (mut bound, prior_share, shared) =
+            (0.0, (visits.len() as f64).recip(), &self.owned[self.everyone.len()]);
+        for (cell, count, rows) in visits {
+            let experts: Vec<_> = shares[cell]
+                .iter()
+                .map(|&(expert, share)| (expert, share / count as f64))
+                .collect();
+            let batch = Batch { rows, scale: 1.0, experts: &experts, prior_share, keys };
+            bound += finite(
+                self.objective.evaluate(&self.member, &batch, &mut self.gradient)?.total(),
+                &self.gradient,
+            )?;
+            for (expert, _) in experts {
+                self.optimiser.step(
+                    &self.member.layout,
+                    &self.owned[expert],
+                    rate,
+                    &mut self.member.values,
+                    &mut self.gradient,
+                );
+            }
+        }
+        self.optimiser.step(
+            &self.member.layout,
+            shared,
+            rate,
+            &mut self.member.values,
+            &mut self.gradient,
+        );
+        Ok(bound)
+    }
+
+    fn record(&mut self, bound: f64) {
+        let length = if self.member.by_expert {
+            5
+        } else {
+            100.max(self.data.len() / self.batch_rows()).min(500)
+        };
+        let (sum, best, since) = &mut self.window;
+        (self.steps, self.bound, *sum) = (self.steps + 1, bound, *sum + bound);
+        if self.steps.is_multiple_of(length) {
+            let average = std::mem::take(sum) / length as f64;
+            *since =
+                if average > *best + TOLERANCE * self.data.len() as f64 { 0 } else { *since + 1 };
+            *best = best.max(average);
+        }
+        if self.options.steps.is_none() && *since >= PATIENCE {
+            self.stop = Some(Stop::Converged);
+        } else if self.steps >= self.options.most_steps() {
+            self.stop = Some(Stop::StepLimit);
+        }
+    }
+
+    /// Raises the nugget for a singular matrix. Otherwise it goes back to the last good values.
+    fn recover(&mut self, error: Error, before: Vec<f64>) -> Result<()> {
+        self.objective.reset();
+        self.member.values = before;
+        match error {
+            Error::Singular if self.member.nugget < 0.99 * MAX_NUGGET => {
+                self.member.nugget = (10.0 * self.member.nugget).min(MAX_NUGGET);
+                return Ok(());
+            }
+            Error::Singular
+            | Error::Core(gp_core::Error::Overflow { .. } | gp_core::Error::NotPositive { .. }) => {
+            }
+            other => return Err(other),
+        }
+        if let Some(values) = &self.last_good {
+            self.member.values.clone_from(values);
+        }
+        if self.last_good.is_none() || self.recoveries == RECOVERIES {
+            let cause = if matches!(error, Error::Singular) {
+                "a kernel matrix is singular"
+            } else {
+                "the bound is not finite"
+            };
+            return Err(Error::Diverged { step: self.steps, cause: cause.into(), last_good: None });
+        }
+        (self.recoveries, self.optimiser) =
+            (self.recoveries + 1, AmsGrad::new(&self.member.layout));
+        Ok(())
+    }
+}
+
+fn finite(bound: f64, gradient: &[f64]) -> Result<f64> {
+    let sound = bound.is_finite() && gradient.iter().all(|slope| slope.is_finite());
+    if sound { Ok(bound) } else { Err(gp_core::Error::Overflow { what: "the bound" }.into()) }
+}
