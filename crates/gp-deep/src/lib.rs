@@ -4,6 +4,7 @@ mod cubature;
 mod data;
 mod engine;
 mod error;
+mod expectation;
 mod family;
 mod graph;
 mod inducing;
@@ -25,6 +26,7 @@ mod train;
 
 pub use data::Data;
 pub use error::{Error, Result};
+pub use expectation::{expected_kernel, mixture};
 pub use gp_core;
 pub use gp_core::{Queries, Stop, Warp, kernels, nalgebra, scoring};
 pub use inducing::{Inducing, MAX_EXPERTS, MAX_POINTS};

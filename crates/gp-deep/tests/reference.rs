@@ -31,6 +31,7 @@ fn kernel(node: &Value) -> (Kernel, f64) {
         "Gaussian" => ("rbf", 6f64.sqrt().recip()),
         "Exponential" => ("matern12", 1.0 / 3.0),
         "Matern32" => ("matern32", 3f64.sqrt() / 5.0),
+        "RationalQuadratic" => ("rational_quadratic(alpha=0.7)", 6f64.sqrt().recip()),
         _ => ("matern52", 5f64.sqrt() / 6.0),
     };
     (text.parse().unwrap(), unit)
@@ -227,4 +228,19 @@ cases! {
     single_gaussian single_matern52_two_experts two_layers_gaussian two_layers_marginal beside_matern32_two_experts
     beside_conditioned three_layers operations uncertain_gaussian uncertain_matern32 walk walk_marginal
     walk_from_uncertain_field
+}
+
+#[test]
+fn the_expected_kernel_and_its_slope() {
+    let case: Value = serde_json::from_str(include_str!("reference/expected_kernel.json")).unwrap();
+    for (name, expected) in case["expected"].as_object().unwrap() {
+        let (family, unit) = kernel(&serde_json::json!({ "kernel": name }));
+        let scales: Vec<f64> = numbers(&case["ranges"]).iter().map(|range| range * unit).collect();
+        let kernel = family.with("length_scale", scales);
+        let (values, slopes) =
+            gp_deep::expected_kernel(&kernel, &matrix(&case["delta"]), &matrix(&case["v"]))
+                .unwrap();
+        assert_close(name, &values, &numbers(&expected["value"]));
+        assert_close(name, slopes.transpose().as_slice(), &numbers(&expected["slope"]));
+    }
 }

@@ -3,8 +3,10 @@
 
 use std::rc::Rc;
 
-use super::gp::Correlation;
-use super::{Field, Gp, Node, Rule, Walk, only};
+use gp_kernels::Kernel;
+use nalgebra::DMatrix;
+
+use super::{Correlation, Field, Gp, Node, Rule, Walk, only};
 use crate::error::Refusal;
 use crate::graph::Graph;
 use crate::parameters::Entry;
@@ -46,6 +48,25 @@ fn paciorek<'t>(
         factor = factor * ((left * right).sqrt() / middle).sqrt();
     }
     factor * family.profile(r2, correlation.shape)
+}
+
+/// Paciorek's kernel among points with these means and variances, a row for each.
+///
+/// # Errors
+///
+/// Those of [`expected_kernel`](crate::expected_kernel).
+pub fn marginal_kernel(
+    kernel: &Kernel,
+    means: &DMatrix<f64>,
+    variances: &DMatrix<f64>,
+) -> crate::Result<DMatrix<f64>> {
+    let outputs =
+        crate::expectation::evaluate(kernel, means, variances, |correlation, columns| {
+            let sides: Vec<_> =
+                columns.iter().map(|column| marginal(column.mean, column.variance)).collect();
+            vec![paciorek(correlation, &sides, &sides)]
+        })?;
+    Ok(DMatrix::from_fn(means.nrows(), means.nrows(), |row, column| outputs[0].get(row, column)))
 }
 
 fn marginal<'t>(mean: Var<'t>, variance: Var<'t>) -> Side<'t> {

@@ -1,6 +1,6 @@
 //! A GP node's kernel on the tape: a weighted average of terms of one family.
 
-use gp_kernels::{Param, Values, auto};
+use gp_kernels::{Kernel, Param, Values, auto};
 use statrs::function::gamma::ln_gamma;
 
 use super::{Gp, Structure};
@@ -11,7 +11,7 @@ use crate::nodes::for_each_column;
 use crate::ops::{Difference, Stream, expected_kernel};
 use crate::parameters::Entry;
 use crate::signal::{Origin, Side, Signal};
-use crate::tape::Var;
+use crate::tape::{Tape, Var};
 
 const MAX_STRUCTURES: usize = 8;
 
@@ -38,7 +38,7 @@ impl<'t> Term<'t> {
 impl<'t> Correlation<'t> {
     pub fn new(graph: &mut Graph<'t>, node: &Gp, parent: &Signal<'t>) -> Result<Self, Refusal> {
         let (tape, width, strength) = (graph.tape, parent.width(), node.prior_strength);
-        let (family, length_scale, alpha) = read_kernel(node)?;
+        let (family, length_scale, alpha) = read_kernel(&node.kernel)?;
         require((1.0..=1e6).contains(&strength), "its prior_strength must be from 1 to 1e6")?;
         let structures = if let Structure::Multiple(count) = node.structure { count } else { 1 };
         check_count("its number of structures", 1, MAX_STRUCTURES, structures)?;
@@ -91,6 +91,22 @@ impl<'t> Correlation<'t> {
             each.map(|(weight, scales)| Term { weight, scales: on_all(scales) }).collect()
         };
         Ok(Self { family, shape, terms, is_additive: node.structure == Structure::Additive })
+    }
+
+    /// A mixture with every number as written, and the value of its shape.
+    pub fn written(tape: &'t Tape, kernel: &Kernel, width: usize) -> Result<(Self, f64), Refusal> {
+        let (family, length_scale, alpha) = read_kernel(kernel)?;
+        let value = |param: Param| param.value().ok_or("its kernel needs every number written");
+        let scales = for_each_column(&length_scale, width)?
+            .into_iter()
+            .map(|param| value(param).map(|scale| tape.constant(scale)));
+        let scales = scales.collect::<Result<Vec<_>, _>>()?.into_iter().enumerate().collect();
+        let (shape, terms) = (
+            if family.has_shape() { value(alpha)? } else { 0.0 },
+            vec![Term { weight: tape.constant(1.0), scales }],
+        );
+        let correlation = Self { family, shape: tape.constant(shape), terms, is_additive: false };
+        correlation.require_mixture("an uncertain input").map(|()| (correlation, shape))
     }
 
     pub fn require_mixture(&self, reason: &str) -> Result<(), Refusal> {
@@ -164,11 +180,10 @@ pub fn means<'t>(sides: &[Side<'t>]) -> Vec<Var<'t>> {
 }
 
 /// The family, and what is written of its length scales and its shape.
-fn read_kernel(node: &Gp) -> Result<(Family, Values, Param), Refusal> {
-    node.kernel.check()?;
+fn read_kernel(kernel: &Kernel) -> Result<(Family, Values, Param), Refusal> {
+    kernel.check()?;
     let names = Family::ALL.map(Family::name).join(", ");
-    let (Some(family), Some((_, values))) = (Family::of(&node.kernel), node.kernel.as_family())
-    else {
+    let (Some(family), Some((_, values))) = (Family::of(kernel), kernel.as_family()) else {
         return Err(format!(
             "its kernel must be one of {names}, alone; scale, add and select nodes combine GP nodes"
         )
