@@ -76,7 +76,8 @@ pub(crate) fn evaluate(
     }
     let tape = Tape::new();
     let column = |input| Difference {
-        mean: tape.read(Source::Input(input)),
+        from: tape.read(Source::Input(input)),
+        to: tape.zero(),
         variance: tape.read(Source::Variance(input)),
     };
     let (correlation, _) = Correlation::written(&tape, kernel, means.ncols()).map_err(refuse)?;

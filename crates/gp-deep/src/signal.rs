@@ -64,7 +64,8 @@ impl<'t> Side<'t> {
     /// Its difference from the same column at each inducing location.
     pub fn minus(self, inducing: Self) -> Difference<'t> {
         Difference {
-            mean: self.mean - inducing.mean.as_row(),
+            from: self.mean,
+            to: inducing.mean.as_row(),
             variance: self.variance + inducing.variance.as_row() - 2.0 * self.covariance,
         }
     }

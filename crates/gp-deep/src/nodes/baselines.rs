@@ -63,7 +63,7 @@ pub fn marginal_kernel(
     let outputs =
         crate::expectation::evaluate(kernel, means, variances, |correlation, columns| {
             let sides: Vec<_> =
-                columns.iter().map(|column| marginal(column.mean, column.variance)).collect();
+                columns.iter().map(|column| marginal(column.from, column.variance)).collect();
             vec![paciorek(correlation, &sides, &sides)]
         })?;
     Ok(DMatrix::from_fn(means.nrows(), means.nrows(), |row, column| outputs[0].get(row, column)))

@@ -53,9 +53,9 @@ struct Walkers<'t> {
     to_start: Table<'t>,
     /// The response to each output's ξ.
     to_gap: Table<'t>,
-    /// The response Ĥ to each output's coefficients, a row over the inducing points.
-    to_field: Table<'t>,
-    /// Ĥ R Rᵀ: the covariance with those coefficients.
+    /// Each step's kernel, with the response to a push at that step.
+    history: Vec<(Var<'t>, Table<'t>)>,
+    /// Ĥ R Rᵀ: the covariance with each output's coefficients, a row over the inducing points.
     with_field: Table<'t>,
     /// The covariance between coordinates that comes of η.
     spread: Table<'t>,
@@ -70,7 +70,7 @@ impl<'t> Walkers<'t> {
             position: start.iter().map(|side| side.mean).collect(),
             to_start: table(start.len(), |i, k| tape.constant(f64::from(i == k))),
             to_gap: zeros.clone(),
-            to_field: zeros.clone(),
+            history: Vec::new(),
             with_field: zeros.clone(),
             spread: zeros,
         }
@@ -91,8 +91,14 @@ impl<'t> Walkers<'t> {
             + self.sum(|e| self.to_start[i][e].square() * self.start[e].variance)
     }
 
-    /// `covariances` holds each output's R Rᵀ.
-    fn step(self, field: &Field<'t>, covariances: &[Var<'t>], tau: Var<'t>) -> Self {
+    /// `covariances` holds each output's R Rᵀ, and `precision` is K⁻¹.
+    fn step(
+        self,
+        field: &Field<'t>,
+        covariances: &[Var<'t>],
+        precision: Var<'t>,
+        tau: Var<'t>,
+    ) -> Self {
         let (size, tape) = (self.position.len(), tau.tape);
         let differences = field.inducing.iter().enumerate().map(|(i, &inducing)| {
             let covariance = self.to_start[i][i] * self.start[i].covariance;
@@ -104,8 +110,7 @@ impl<'t> Walkers<'t> {
         let alpha = |s: usize| field.outputs[s].alpha.as_row();
         let loadings: Vec<_> =
             covariances.iter().map(|&covariance| kernel.quadratic(covariance)).collect();
-        let whitened = kernel.times_transposed(field.whitener);
-        let gap = (1.0 - whitened.dot(whitened)).sqrt();
+        let gap = (1.0 - kernel.quadratic(precision).0).sqrt();
 
         // I + τ F, where F is the field's expected Jacobian.
         let carry = table(size, |i, k| f64::from(i == k) + tau * slopes[k].dot(alpha(i)));
@@ -127,15 +132,29 @@ impl<'t> Walkers<'t> {
             let fresh = if i == k { tau.square() * loadings[i].0 } else { tape.zero() };
             self.sum(|e| half[i][e] * carry[k][e]) + tau * (met[i][k] + met[k][i]) + fresh
         });
+        let earlier = self
+            .history
+            .iter()
+            .map(|(kernel, response)| (*kernel, pushed(response, &|_| tape.zero())));
         Self {
             position: (0..size).map(|s| self.position[s] + tau * drift(s)).collect(),
             to_start: pushed(&self.to_start, &|_| tape.zero()),
             to_gap: pushed(&self.to_gap, &|_| gap),
-            to_field: pushed(&self.to_field, &|_| kernel),
+            history: earlier
+                .chain([(kernel, table(size, |i, s| f64::from(i == s) * tau))])
+                .collect(),
             with_field: pushed(&self.with_field, &|s| loadings[s].1),
             spread: table(size, |i, k| spread[i.max(k)][i.min(k)]),
-            start: self.start,
+            start: self.start.clone(),
         }
+    }
+
+    /// The response Ĥ of a coordinate to an output's coefficients.
+    fn to_field(&self, i: usize, s: usize) -> Var<'t> {
+        let (tape, response) = (self.position[0].tape, self.with_field[i][s]);
+        let sum =
+            || tape.sum(self.history.iter().map(|(kernel, response)| response[i][s] * *kernel));
+        if response.is_absent() { response } else { tape.once("response", [response; 2], sum) }
     }
 
     /// The covariance with the walked inducing points that comes of the start.
@@ -148,7 +167,7 @@ impl<'t> Walkers<'t> {
     /// Linearised draws, given each output's ξ. They have the walk's moments, and ride the field's draws.
     fn draws(&self, field: &Field<'t>, own: &[Var<'t>], i: usize) -> Var<'t> {
         let along =
-            |s: usize| self.to_field[i][s].times(field.outputs[s].smooth - field.outputs[s].alpha);
+            |s: usize| self.to_field(i, s).times(field.outputs[s].smooth - field.outputs[s].alpha);
         let from_start =
             |e: usize| self.to_start[i][e] * (self.start[e].draws - self.start[e].mean);
         self.position[i] + self.sum(|s| along(s) + self.to_gap[i][s] * own[s] + from_start(s))
@@ -206,11 +225,12 @@ impl Rule for Walk {
         let (tape, size, tau) = (graph.tape, parent.width(), self.step * amplitude);
         let covariances: Vec<_> =
             field.outputs.iter().map(|output| output.root.times_transposed(output.root)).collect();
+        let precision = field.whitener.transposed_times(field.whitener);
         let [mut rows, mut inducing] =
             [&field.rows, &field.inducing].map(|start| Walkers::new(start));
         for _ in 0..self.steps {
             [rows, inducing] =
-                [rows, inducing].map(|walkers| walkers.step(&field, &covariances, tau));
+                [rows, inducing].map(|walkers| walkers.step(&field, &covariances, precision, tau));
             graph.check_size()?;
         }
 
@@ -233,9 +253,9 @@ impl Rule for Walk {
         };
         let column = |i: usize| {
             let covariance =
-                rows.sum(|s| rows.with_field[i][s].times_transposed(inducing.to_field[i][s]));
+                rows.sum(|s| rows.with_field[i][s].times_transposed(inducing.to_field(i, s)));
             let gram = |s: usize| {
-                let response = inducing.to_field[i][s].times(field.outputs[s].root);
+                let response = inducing.to_field(i, s).times(field.outputs[s].root);
                 response.times_transposed(response)
             };
             let among = (rows.sum(gram) + inducing.through_start(&inducing, i))

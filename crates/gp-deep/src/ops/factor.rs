@@ -2,11 +2,10 @@
 //! diagonal, so that dL = L Φ(L⁻¹ dK L⁻ᵀ).
 
 use gp_linalg::{Cholesky, Write, mirror_lower, zeros};
-use gp_simd::vectorized;
 use nalgebra::DMatrix;
 
 use super::matrix::{add_symmetric_adjoint, with_scratch};
-use super::sum::accumulate;
+use super::sum::write;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 use crate::{Error, Result};
 
@@ -40,7 +39,7 @@ impl Op for Inverse {
     fn reverse(&self, Pass { outputs, seeds, .. }: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
         let inverse = &outputs[0];
         if let Some(seed) = &seeds[1] {
-            vectorized!(accumulate(&mut adjoints[0], seed.lane_sum(), inverse, None));
+            write(&mut adjoints[0], None, [(seed.lane_sum(), inverse, None)]);
         }
         let Some(seed) = &seeds[0] else { return Ok(()) };
         with_scratch(|[symmetric, half]| {

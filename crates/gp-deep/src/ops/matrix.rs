@@ -1,9 +1,8 @@
 //! Matrix products.
 
 use gp_linalg::{View, Write};
-use gp_simd::vectorized;
 
-use super::sum::accumulate;
+use super::sum::write;
 use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 
@@ -39,6 +38,10 @@ impl Op for Product {
         }
         Ok(())
     }
+
+    fn takes_stale_adjoints(&self) -> bool {
+        true
+    }
 }
 
 /// l W lᵀ for each row l, and l W, where W is symmetric.
@@ -49,8 +52,7 @@ impl Op for Quadratic {
         let [form, product] = outputs else { return Ok(()) };
         product.set_product(inputs[0].view()?, inputs[1].view()?)?;
         form.reshape((inputs[0].shape().0, 1));
-        form.clear();
-        vectorized!(accumulate(form, 1.0, product, Some(&inputs[0])));
+        write(form, Some(0.0), [(1.0, &*product, Some(&inputs[0]))]);
         Ok(())
     }
 
@@ -62,25 +64,27 @@ impl Op for Quadratic {
     ) -> Result<()> {
         with_scratch(|[right, _]| {
             right.reshape(inputs[0].shape());
-            match &seeds[1] {
-                Some(seed) => {
-                    adjoints[0].add_product(1.0, seed.view()?, inputs[1].view()?)?;
-                    right.lanes.copy_from_slice(&seed.lanes);
-                }
-                None => right.clear(),
+            let (of_form, of_product) = (seeds[0].as_ref(), seeds[1].as_ref());
+            if let Some(seed) = of_product {
+                adjoints[0].add_product(1.0, seed.view()?, inputs[1].view()?)?;
             }
-            if let Some(seed) = &seeds[0] {
-                vectorized!({
-                    accumulate(&mut adjoints[0], 2.0, &outputs[1], Some(seed));
-                    accumulate(right, 1.0, &inputs[0], Some(seed));
-                });
-            }
+            let start = std::mem::take(&mut adjoints[0].is_stale).then_some(0.0);
+            write(&mut adjoints[0], start, of_form.map(|seed| (2.0, &outputs[1], Some(seed))));
+            let parts = [
+                of_form.map(|seed| (1.0, &inputs[0], Some(seed))),
+                of_product.map(|seed| (1.0, seed, None)),
+            ];
+            write(right, Some(0.0), parts.into_iter().flatten());
             let (left, right) = (inputs[0].view()?.transposed(), right.view()?);
             match seeds[1] {
                 Some(_) => adjoints[1].add_product(1.0, left, right),
                 None => add_symmetric_adjoint(&mut adjoints[1], 1.0, left, right),
             }
         })
+    }
+
+    fn takes_stale_adjoints(&self) -> bool {
+        true
     }
 }
 
@@ -96,6 +100,7 @@ pub(super) fn add_symmetric_adjoint(
     if order < 2 * PANEL {
         return sum.add_product(scale, a, b);
     }
+    sum.settle();
     for first in (0..order).step_by(PANEL) {
         let (end, rows) = (order.min(first + PANEL), a.rows(first..first + PANEL));
         sum.write_product((first, 0), Write::Add, 2.0 * scale, [rows, b.columns(0..first)])?;

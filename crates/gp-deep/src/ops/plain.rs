@@ -8,7 +8,7 @@ use gp_simd::{LANES, Lanes, vectorized};
 use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 
-/// k and dk/d(r²), from the shape, then d columns x, then d uniform rows z, all in length scales.
+/// k and dk/d(r²), from the shape, then d columns x, then d columns z, all in length scales.
 struct Plain<P>(PhantomData<fn() -> P>);
 
 #[inline(always)]
@@ -16,7 +16,7 @@ fn squared_distances(inputs: Inputs<'_>, column: usize, r2: &mut [Lanes]) {
     let width = inputs.len() / 2;
     r2.fill(Lanes::ZERO);
     for input in 1..=width {
-        let z = inputs[input + width].lanes[column].0[0];
+        let z = inputs[input + width].get(column, 0);
         for (r2, x) in r2.iter_mut().zip(&inputs[input].lanes) {
             let difference = *x - z;
             *r2 = difference.mul_add(difference, *r2);
@@ -28,7 +28,7 @@ impl<P: Profile> Op for Plain<P> {
     fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
         let [values, slopes] = outputs else { return Ok(()) };
         let (size, shape) =
-            ((inputs[1].shape().0, inputs[inputs.len() - 1].shape().1), inputs[0].get(0, 0));
+            ((inputs[1].shape().0, inputs[inputs.len() - 1].shape().0), inputs[0].get(0, 0));
         values.reshape(size);
         slopes.reshape(size);
         let chunks = values.chunks();
@@ -72,13 +72,13 @@ impl<P: Profile> Op for Plain<P> {
                 *g = *seed * *slope * 2.0;
             }
             for (input, (of_x, of_z)) in of_x.iter_mut().zip(of_z.iter_mut()).enumerate() {
-                let (z, mut sum) = (inputs[1 + input + width].lanes[column].0[0], Lanes::ZERO);
+                let (z, mut sum) = (inputs[1 + input + width].get(column, 0), Lanes::ZERO);
                 for ((of_x, x), g) in of_x.lanes.iter_mut().zip(&inputs[1 + input].lanes).zip(&g) {
                     let pull = (*x - z) * *g;
                     *of_x += pull;
                     sum += pull;
                 }
-                of_z.lanes[column] -= sum;
+                *of_z.get_mut(column, 0) -= sum.sum();
             }
         });
         Ok(())
@@ -87,6 +87,5 @@ impl<P: Profile> Op for Plain<P> {
 
 /// The kernel between each row of the columns `x` and each row of the columns `z`, in length scales.
 pub fn plain_kernel<'t, P: Profile>(shape: Var<'t>, x: &[Var<'t>], z: &[Var<'t>]) -> Var<'t> {
-    let rows: Vec<Var<'t>> = z.iter().map(|z| z.as_row()).collect();
-    shape.tape.apply(Plain::<P>(PhantomData), &[&[shape], x, &rows].concat(), &[true, true])[0]
+    shape.tape.apply(Plain::<P>(PhantomData), &[&[shape], x, z].concat(), &[true, true])[0]
 }

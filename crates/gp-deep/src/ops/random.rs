@@ -105,7 +105,7 @@ impl Op for Cosines {
         vectorized!(for (place, out) in out.lanes.iter_mut().enumerate() {
             let (chunk, draw, mut sum) = (place % chunks, place / chunks, Lanes::ZERO);
             for (input, at) in at.iter_mut().enumerate() {
-                *at = inputs[1 + input].at(chunk, draw);
+                *at = inputs[1 + input].reader().at(chunk, draw);
             }
             for feature in inputs[0].column(draw).chunks_exact(2 + at.len()) {
                 let mut angle = Lanes::from(feature[1]);

@@ -83,7 +83,7 @@ impl Op for Join {
         out.reshape((joint_shape(inputs.iter()).0, inputs.len()));
         let chunks = out.chunks();
         for (place, lanes) in out.lanes.iter_mut().enumerate() {
-            *lanes = inputs[place / chunks].at(place % chunks, self.0);
+            *lanes = inputs[place / chunks].reader().at(place % chunks, self.0);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use gp_simd::{Lanes, vectorized};
 
 use crate::Result;
-use crate::tape::{Array, Inputs, Op, Pass, Slot, Steps, chunks_for, joint_shape};
+use crate::tape::{Array, Inputs, Op, Pass, Reader, Slot, chunks_for, joint_shape};
 
 /// `factor` · a · b, where a missing b is 1.
 #[derive(Clone, Copy)]
@@ -29,6 +29,8 @@ pub struct Sum<T> {
 pub struct SumOp {
     sum: Sum<usize>,
     wide: bool,
+    /// For each input, the factor and the other operand of each term that it is in.
+    partners: Vec<Vec<(f64, Option<usize>)>>,
 }
 
 impl Sum<Slot> {
@@ -52,7 +54,15 @@ impl Sum<Slot> {
             a: place(term.a),
             b: term.b.map(place),
         });
-        (SumOp { sum: Sum { constant: self.constant, terms: terms.collect() }, wide }, inputs)
+        let (sum, mut partners) = (
+            Sum { constant: self.constant, terms: terms.collect() },
+            vec![Vec::new(); inputs.len()],
+        );
+        for &Term { factor, a, b } in &sum.terms {
+            partners[a].push((if b == Some(a) { 2.0 * factor } else { factor }, b));
+            b.into_iter().filter(|&b| b != a).for_each(|b| partners[b].push((factor, Some(a))));
+        }
+        (SumOp { sum, wide, partners }, inputs)
     }
 }
 
@@ -60,52 +70,132 @@ impl Op for SumOp {
     fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
         let ((rows, columns), out) = (joint_shape(inputs.iter()), &mut outputs[0]);
         out.reshape((rows, if self.wide { columns } else { 1 }));
-        vectorized!({
-            out.lanes.fill(self.sum.constant.into());
-            for &Term { factor, a, b } in &self.sum.terms {
-                accumulate(out, factor, &inputs[a], b.map(|b| &inputs[b]));
-            }
-        });
+        let terms = self
+            .sum
+            .terms
+            .iter()
+            .map(|term| (term.factor, inputs.get(term.a), term.b.map(|b| inputs.get(b))));
+        write(out, Some(self.sum.constant), terms);
         Ok(())
     }
 
     fn reverse(&self, Pass { inputs, seeds, .. }: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
         let Some(seed) = &seeds[0] else { return Ok(()) };
-        vectorized!(for &Term { factor, a, b } in &self.sum.terms {
-            let (twice, other) = (b == Some(a), b.map(|b| &inputs[b]));
-            accumulate(&mut adjoints[a], if twice { 2.0 * factor } else { factor }, seed, other);
-            if let Some(b) = b.filter(|_| !twice) {
-                accumulate(&mut adjoints[b], factor, seed, Some(&inputs[a]));
-            }
-        });
+        for (adjoint, partners) in adjoints.iter_mut().zip(&self.partners) {
+            let start = std::mem::take(&mut adjoint.is_stale).then_some(0.0);
+            write(
+                adjoint,
+                start,
+                partners
+                    .iter()
+                    .map(|&(factor, other)| (factor, seed, other.map(|other| inputs.get(other)))),
+            );
+        }
         Ok(())
+    }
+
+    fn takes_stale_adjoints(&self) -> bool {
+        true
     }
 }
 
-/// out += `factor` · a · b, summed along each side that `out` lacks.
+/// `factor` · a · b.
+pub type Product<'a> = (f64, &'a Array, Option<&'a Array>);
+
+/// The most products that are taken in one pass over the memory.
+const FUSED: usize = 3;
+
+/// Adds products to `out`, or to `start` in its place. Each is summed along a side that `out` lacks.
+pub fn write<'a>(
+    out: &mut Array,
+    mut start: Option<f64>,
+    products: impl IntoIterator<Item = Product<'a>>,
+) {
+    let (mut batch, mut count, mut shape) =
+        ([Operands { factor: 0.0, a: Reader::ZERO, b: Reader::ZERO }; FUSED], 0, out.shape());
+    for (factor, a, b) in products {
+        let own = joint_shape([&*out, a, b.unwrap_or(a)]);
+        if count == FUSED || (count > 0 && own != shape) {
+            pass(out, start.take(), shape, &batch[..std::mem::take(&mut count)]);
+        }
+        let b = b.map_or(Reader::ONE, Array::reader);
+        (batch[count], count, shape) = (Operands { factor, a: a.reader(), b }, count + 1, own);
+    }
+    pass(out, start, shape, &batch[..count]);
+}
+
+#[derive(Clone, Copy)]
+struct Operands<'a> {
+    factor: f64,
+    a: Reader<'a>,
+    b: Reader<'a>,
+}
+
+fn pass(out: &mut Array, start: Option<f64>, shape: (usize, usize), batch: &[Operands<'_>]) {
+    vectorized!(match *batch {
+        [a] => fused_pass(out, start, shape, [a]),
+        [a, b] => fused_pass(out, start, shape, [a, b]),
+        [a, b, c] => fused_pass(out, start, shape, [a, b, c]),
+        _ => start.into_iter().for_each(|constant| out.lanes.fill(constant.into())),
+    });
+}
+
 #[inline(always)]
-pub fn accumulate(out: &mut Array, factor: f64, a: &Array, b: Option<&Array>) {
-    const ONE: [Lanes; 1] = [Lanes([1.0; gp_simd::LANES])];
-    let (rows, columns) = joint_shape([&*out, a, b.unwrap_or(a)]);
-    let (chunks, to, (from_a, a)) = (chunks_for(rows), out.steps(), (a.steps(), &a.lanes[..]));
-    let (from_b, b) =
-        b.map_or((Steps { chunk: 0, column: 0 }, &ONE[..]), |b| (b.steps(), &b.lanes));
-    if to.column == 0 {
-        for chunk in 0..chunks {
-            let mut sum = Lanes::ZERO;
-            for column in 0..columns {
-                sum = a[from_a.at(chunk, column)].mul_add(b[from_b.at(chunk, column)], sum);
+fn fused_pass<const N: usize>(
+    out: &mut Array,
+    mut start: Option<f64>,
+    (rows, columns): (usize, usize),
+    mut batch: [Operands<'_>; N],
+) {
+    // The inner loop runs along the rows where it sums them or they are long, and down them otherwise.
+    let (chunks, to) = (chunks_for(rows), out.steps());
+    let along = to.column == 0 || chunks < 3;
+    let (outer, inner, to) =
+        if along { (chunks, columns, to) } else { (columns, chunks, to.swapped()) };
+    if let Some(constant) = start.take_if(|_| to.chunk == 0 && outer > 1) {
+        out.lanes.fill(constant.into());
+    }
+    if !along {
+        for Operands { a, b, .. } in &mut batch {
+            (a.steps, b.steps) = (a.steps.swapped(), b.steps.swapped());
+        }
+    }
+    for i in 0..outer {
+        match start {
+            _ if to.column == 0 => {
+                let mut sum = match start {
+                    Some(constant) => constant.into(),
+                    None => out.lanes[to.at(i, 0)],
+                };
+                for j in 0..inner {
+                    sum = add_products(&batch, sum, i, j);
+                }
+                out.lanes[to.at(i, 0)] = sum;
             }
-            let out = &mut out.lanes[to.at(chunk, 0)];
-            *out = sum.mul_add(factor, *out);
+            Some(constant) => {
+                for j in 0..inner {
+                    out.lanes[to.at(i, j)] = add_products(&batch, constant.into(), i, j);
+                }
+            }
+            None => {
+                for j in 0..inner {
+                    let out = &mut out.lanes[to.at(i, j)];
+                    *out = add_products(&batch, *out, i, j);
+                }
+            }
         }
-        return;
     }
-    for column in 0..columns {
-        for chunk in 0..chunks {
-            let out = &mut out.lanes[to.at(chunk, column)];
-            *out =
-                (a[from_a.at(chunk, column)] * factor).mul_add(b[from_b.at(chunk, column)], *out);
-        }
+}
+
+#[inline(always)]
+fn add_products<const N: usize>(
+    batch: &[Operands<'_>; N],
+    mut sum: Lanes,
+    i: usize,
+    j: usize,
+) -> Lanes {
+    for Operands { factor, a, b } in batch {
+        sum = (a.at(i, j) * *factor).mul_add(b.at(i, j), sum);
     }
+    sum
 }

@@ -16,6 +16,8 @@ pub const UNIFORM: usize = 0;
 #[derive(Clone, Debug, Default)]
 pub struct Array {
     pub lanes: Vec<Lanes>,
+    /// Whether it stands for zeros, whatever it holds.
+    pub is_stale: bool,
     rows: usize,
     columns: usize,
 }
@@ -29,8 +31,30 @@ pub struct Steps {
 
 impl Steps {
     #[inline(always)]
+    pub fn swapped(self) -> Self {
+        Self { chunk: self.column, column: self.chunk }
+    }
+
+    #[inline(always)]
     pub fn at(self, chunk: usize, column: usize) -> usize {
         chunk * self.chunk + column * self.column
+    }
+}
+
+/// An array's entries, ready for an inner loop.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    lanes: &'a [Lanes],
+    pub steps: Steps,
+}
+
+impl Reader<'_> {
+    pub const ZERO: Self = Self { lanes: &[Lanes::ZERO], steps: Steps { chunk: 0, column: 0 } };
+    pub const ONE: Self = Self { lanes: &[Lanes([1.0; LANES])], ..Self::ZERO };
+
+    #[inline(always)]
+    pub fn at(&self, chunk: usize, column: usize) -> Lanes {
+        self.lanes[self.steps.at(chunk, column)]
     }
 }
 
@@ -66,8 +90,8 @@ impl Array {
     }
 
     #[inline(always)]
-    pub fn at(&self, chunk: usize, column: usize) -> Lanes {
-        self.lanes[self.steps().at(chunk, column)]
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { lanes: &self.lanes, steps: self.steps() }
     }
 
     #[inline(always)]
@@ -98,6 +122,13 @@ impl Array {
 
     pub fn clear(&mut self) {
         self.lanes.fill(Lanes::ZERO);
+    }
+
+    /// Writes the zeros that it may stand for.
+    pub fn settle(&mut self) {
+        if std::mem::take(&mut self.is_stale) {
+            self.clear();
+        }
     }
 
     /// Becomes a uniform row.
@@ -176,7 +207,8 @@ impl Array {
 
     /// Adds `scale` · A B.
     pub fn add_product(&mut self, scale: f64, a: View<'_>, b: View<'_>) -> Result<()> {
-        self.write_product((0, 0), Write::Add, scale, [a, b])
+        let write = if std::mem::take(&mut self.is_stale) { Write::Replace } else { Write::Add };
+        self.write_product((0, 0), write, scale, [a, b])
     }
 
     pub fn set_matrix(&mut self, matrix: &DMatrix<f64>) {

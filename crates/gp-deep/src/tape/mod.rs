@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::ops::Sum;
-pub use array::{Array, Steps, UNIFORM, chunks_for, joint_shape};
+pub use array::{Array, Reader, UNIFORM, chunks_for, joint_shape};
 pub use program::{Adjoints, Program};
 pub use var::Var;
 
@@ -120,6 +120,12 @@ pub trait Op: Send + Sync {
     /// Adds to the adjoint of each input. Operations that only draw have nothing to add.
     fn reverse(&self, _pass: Pass<'_>, _adjoints: &mut [Array]) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether its reverse pass deals with adjoints that are [stale](Array::is_stale), which saves
+    /// zeroing them.
+    fn takes_stale_adjoints(&self) -> bool {
+        false
     }
 }
 

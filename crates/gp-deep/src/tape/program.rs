@@ -42,20 +42,21 @@ pub struct Adjoints {
 
 impl Adjoints {
     /// An array's adjoint so far, to be [put](Self::put) back.
-    pub fn take(&mut self, index: usize, shape: (usize, usize)) -> Array {
+    fn take(&mut self, index: usize, shape: (usize, usize)) -> Array {
         if self.live.len() <= index {
             self.live.resize_with(index + 1, || None);
         }
         self.live[index].take().unwrap_or_else(|| {
             let found = self.spare.iter().rposition(|spare| spare.shape() == shape);
             let mut zeros = found.map(|place| self.spare.remove(place)).unwrap_or_default();
-            zeros.clear();
             zeros.reshape(shape);
+            zeros.is_stale = found.is_some();
             zeros
         })
     }
 
-    pub fn put(&mut self, index: usize, adjoint: Array) {
+    fn put(&mut self, index: usize, mut adjoint: Array) {
+        adjoint.settle();
         match &mut self.live[index] {
             Some(sum) => {
                 sum.add(&adjoint);
@@ -67,6 +68,7 @@ impl Adjoints {
 
     pub fn update(&mut self, index: usize, shape: (usize, usize), change: impl FnOnce(&mut Array)) {
         let mut adjoint = self.take(index, shape);
+        adjoint.settle();
         change(&mut adjoint);
         self.put(index, adjoint);
     }
@@ -146,6 +148,9 @@ fn reverse(
             let inputs = Inputs { fixed: values[0], rows: values[1], slots, keys: Keys::default() };
             for (slot, value) in slots.iter().zip(inputs.iter()) {
                 taken.push(adjoints[usize::from(slot.per_row)].take(slot.index, value.shape()));
+            }
+            if !op.takes_stale_adjoints() {
+                taken.iter_mut().for_each(Array::settle);
             }
             op.reverse(
                 Pass { inputs, outputs: &values[own][outputs.clone()], seeds: &seeds },

@@ -166,12 +166,12 @@ fn conditioned<'t>(field: &Field<'t>, scores: impl Iterator<Item = Var<'t>>) -> 
         field.rows.iter().zip(&field.inducing).zip(scores).map(|((row, inducing), score)| {
             let (sd, key) = (row.variance.sqrt(), [row.mean, inducing.mean]);
             let pull = row.covariance / sd;
-            let [gap, travel, variance] = [
-                tape.once("gap", key, || row.mean - inducing.mean.as_row()),
-                tape.once("travel", key, || sd - pull),
-                tape.once("left", key, || inducing.variance.as_row() - pull.square()),
-            ];
-            Difference { mean: tape.once("moved", [gap, score], || gap + travel * score), variance }
+            let travel = tape.once("travel", key, || sd - pull);
+            Difference {
+                from: tape.once("moved", [row.mean, score], || row.mean + travel * score),
+                to: inducing.mean.as_row(),
+                variance: tape.once("left", key, || inducing.variance.as_row() - pull.square()),
+            }
         });
     field.correlation.expected(&each.collect::<Vec<_>>(), false).0
 }
