@@ -69,6 +69,17 @@ impl From<gp_core::Error> for Error {
     }
 }
 
+impl From<gp_deep::Error> for Error {
+    fn from(error: gp_deep::Error) -> Self {
+        match error {
+            gp_deep::Error::Diverged { .. } | gp_deep::Error::Singular => {
+                Self::System(error.to_string())
+            }
+            other => gp_core::Error::from(other).into(),
+        }
+    }
+}
+
 /// Prints a note to standard error.
 pub fn note(text: &str) {
     tell("note", text);

@@ -281,6 +281,45 @@ impl Member {
         Ok(matrices.into_iter().map(|(_, matrix)| matrix).collect())
     }
 
+    /// Where a walk takes the rows of `x` on average, in the inputs' own units.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`moments`](Self::moments), and unless the walk's field reads a root.
+    pub fn walked_inputs(&self, walk: &str, x: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        let (nodes, mut place) = (self.network.nodes(), self.network.find(walk)?);
+        let is_walk = matches!(nodes[place].node, Node::Walk(_));
+        for _ in 0..2 * usize::from(is_walk) {
+            place = self.network.parents(place)?[0];
+        }
+        let refuse =
+            || Error::Node { node: walk.into(), problem: "it is no walk from a root".into() };
+        let root = self
+            .setting
+            .roots
+            .iter()
+            .find(|root| is_walk && root.node == place)
+            .ok_or_else(refuse)?;
+        // The root is an affine map, so a step along each input gives its matrix.
+        let mut probes = DMatrix::zeros(root.inputs.len() + 1, self.inputs);
+        for (axis, &input) in root.inputs.iter().enumerate() {
+            probes.column_mut(input).fill(root.centre[axis]);
+            probes[(axis + 1, input)] += root.spread[axis];
+        }
+        let images = self.moments(&nodes[place].name, &probes)?.mean;
+        let matrix = DMatrix::from_fn(images.ncols(), images.ncols(), |axis, column| {
+            (images[(axis + 1, column)] - images[(0, column)]) / root.spread[axis]
+        });
+        let shifts = (self.moments(walk, x)?.mean - self.moments(&nodes[place].name, x)?.mean)
+            * matrix.try_inverse().ok_or_else(refuse)?;
+        let mut walked = x.clone();
+        root.inputs
+            .iter()
+            .zip(shifts.column_iter())
+            .for_each(|(&input, shift)| walked.column_mut(input).axpy(1.0, &shift, 1.0));
+        Ok(walked)
+    }
+
     /// How far each walk goes.
     pub fn reaches(&self) -> Vec<Reach> {
         let reach = |named: &crate::NamedNode| {

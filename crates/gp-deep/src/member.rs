@@ -117,12 +117,35 @@ impl Member {
             .map(|group| (group.name.as_str(), &self.values[group.places.clone()]))
     }
 
-    /// The same without the experts' own: what is worth showing in a table.
-    pub fn shared_parameters(&self) -> impl Iterator<Item = (&str, &[f64])> {
+    /// The same without the experts' own.
+    fn shared_parameters(&self) -> impl Iterator<Item = (&str, &[f64])> {
         let shared = self.layout.groups.iter().map(|group| {
             self.layout.entries[group.places.clone()].iter().all(|entry| entry.owner.is_none())
         });
         self.parameters().zip(shared).filter_map(|(parameter, shared)| shared.then_some(parameter))
+    }
+
+    /// What is worth showing in a table: the parameters that the experts share, with
+    /// each output's noise in its warped target's units.
+    pub fn parameters_in_data_units(&self) -> Vec<(String, Vec<f64>)> {
+        let convert = |(name, values): (&str, &[f64])| {
+            let output = self.network.outputs().iter().find(|output| {
+                output.noise.value().is_none() && name.strip_suffix(".noise") == Some(&output.node)
+            });
+            let units = output.and_then(|output| {
+                let power = if output.likelihood == crate::Likelihood::Laplace { 1 } else { 2 };
+                Some(
+                    self.parameter(&format!("{}.target_sd", output.node))
+                        .ok()?
+                        .iter()
+                        .zip(values)
+                        .map(|(sd, value)| value * sd.powi(power))
+                        .collect(),
+                )
+            });
+            (name.to_string(), units.unwrap_or_else(|| values.to_vec()))
+        };
+        self.shared_parameters().map(convert).collect()
     }
 
     /// The values of one group.

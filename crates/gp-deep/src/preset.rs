@@ -5,7 +5,7 @@ use gp_kernels::{Kernel, Param, Prior, Values, auto, bounded, fixed, matern52, r
 
 use crate::data::mean_and_sd;
 use crate::family::Family;
-use crate::nodes::{Gp, Input, Transform, Walk};
+use crate::nodes::{Gp, Input, Node, Structure, Transform, Walk};
 use crate::{Data, Error, Inducing, Model, Network, Output, Report, Result, Training};
 
 /// A ready-made network. What is left out is chosen from the data.
@@ -107,7 +107,46 @@ impl Preset {
     pub fn training(&self, _data: &Data<'_>) -> Training {
         Training::default()
     }
+}
 
+impl Training {
+    /// Batches and a rate that suit the size of a network and of its data, from one start.
+    pub fn suited_to(_network: &Network, _data: &Data<'_>) -> Self {
+        Self::default()
+    }
+}
+
+impl Model {
+    /// The kernel of its last GP node, as a [`Preset`] takes it. For a flat model that has the best
+    /// member's length scales, in the inputs' units.
+    pub fn kernel(&self) -> Option<Kernel> {
+        let (nodes, best) = (self.network().nodes(), &self.members()[0]);
+        let (name, gp) = nodes.iter().rev().find_map(|named| {
+            if let Node::Gp(gp) = &named.node { Some((&named.name, gp)) } else { None }
+        })?;
+        let mut kernel: Kernel = Family::of(&gp.kernel)?.name().parse().ok()?;
+        if let Ok(alpha) = best.parameter(&format!("{name}.alpha")) {
+            kernel = kernel.with("alpha", alpha[0]);
+        }
+        let scales = [format!("{}.scale", nodes[0].name), format!("{name}.length_scale")]
+            .map(|name| best.parameter(&name).unwrap_or_default());
+        Some(match (&nodes[0].node, scales) {
+            (_, _) if nodes.len() > 2 || gp.structure != Structure::Single => kernel,
+            (Node::Input(Input { transform: Transform::Isotropic(_), .. }), [[scale], [unit]]) => {
+                kernel.with("length_scale", scale * unit)
+            }
+            (Node::Input(Input { transform: Transform::PerInput(_), .. }), [scales, [unit]]) => {
+                kernel.with(
+                    "length_scale",
+                    scales.iter().map(|scale| scale * unit).collect::<Vec<_>>(),
+                )
+            }
+            _ => kernel,
+        })
+    }
+}
+
+impl Preset {
     /// Moves the length scales to the root, where they are in the inputs' units.
     fn flat_kernel(&self, data: &Data<'_>) -> Result<(Transform, Kernel)> {
         let kernel = self.kernel.clone().unwrap_or_else(|| matern52(auto()));

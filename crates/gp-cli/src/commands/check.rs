@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gp_core::nalgebra::DMatrix;
-use gp_core::{Rolling, Validation};
+use gp_core::{Posterior, Rolling, Validation};
 use gp_scoring::{Summary, Verdict};
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use super::predict::observe;
 use crate::error::{Error, Result, note};
 use crate::html::Page;
 use crate::model::report::UNEVEN;
-use crate::model::{Model, Origins, plots};
+use crate::model::{Fitted, Model, Origins, plots};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
 use crate::scorecard;
@@ -75,24 +75,21 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (model, mut notes) = (Model::open(&args.model, common)?, Vec::new());
     let trial = Trial::run(&model, args, common, &mut notes)?;
     let summary = Validation::summarize_all(&trial.parts)?;
-    if trial.time.is_none() && trial.test.is_none() {
-        notes.push(
-            "this tests filling in between the data; --rolling tests going beyond them".into(),
-        );
-        if !args.refit && model.posterior.has_few_rows() {
-            notes.push("with so few rows for each parameter, this check can flatter a fitted model a great deal; add --refit".into());
-        }
-    }
     notes.iter().for_each(|text| note(text));
 
     let description = format!("{}; checked by {}", model.describe(), trial.scheme);
     let (worst, grid) = trial.worst(&model);
-    let outside = trial.test.as_ref().map(|(x, _)| model.posterior.count_outside(x)).transpose()?;
+    let outside =
+        trial.test.as_ref().map(|(x, _)| model.predictor().count_outside(x)).transpose()?;
     let advice = advice(
+        &model,
         &summary,
         trial.time.is_some() || outside.is_some_and(|outside| 2 * outside as u64 > summary.n),
     );
-    let x = trial.test.as_ref().map_or(model.posterior.data().0, |(x, _)| x);
+    let (x, y) = match &trial.test {
+        Some((x, _)) => (x, &trial.parts[0].observed[..]),
+        None => exact(&model)?.data(),
+    };
     let uneven = match &trial.parts[..] {
         [whole] if trial.time.is_none() => model.uneven_spread(whole, x),
         _ => None,
@@ -105,8 +102,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         scorecard::add_to_page(&mut page, &summary);
         page.heading("Forecasts");
         match trial.time {
-            Some(input) => plots::add_windows(&mut page, &model, input, &trial.parts)?,
-            None => plots::add_forecasts(&mut page, &model, &trial.parts),
+            Some(input) => plots::add_windows(&mut page, &model, (x, y), input, &trial.parts)?,
+            None => plots::add_forecasts(&mut page, &model, &trial.parts, plots::HELD_OUT),
         }
         page.heading("Worst rows").grid(&grid);
         if let Some(advice) = advice {
@@ -138,9 +135,13 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     output.finish_with(&format!("{object:#}\n"))
 }
 
+fn exact(model: &Model) -> Result<&Posterior> {
+    model.exact("a check on the training rows", "hold some rows back, and check with --test FILE")
+}
+
 impl Trial {
     fn run(model: &Model, args: &Args, common: &Common, notes: &mut Vec<String>) -> Result<Self> {
-        let Model { posterior, columns, origins } = model;
+        let Model { columns, origins, .. } = model;
         let explain = |option: &str, error| match error {
             gp_core::Error::Count { .. }
             | gp_core::Error::TooFew { .. }
@@ -153,14 +154,14 @@ impl Trial {
             let plan = args.origins.into_iter().fold(plan, Rolling::origins);
             let plan = args.horizon.into_iter().fold(plan, Rolling::horizon);
             let parts =
-                posterior.rolling_origin(&plan).map_err(|error| explain("--rolling", error))?;
+                exact(model)?.rolling_origin(&plan).map_err(|error| explain("--rolling", error))?;
             let scheme =
                 format!("forecasts from {} origins along {}", parts.len(), columns.names()[time]);
             return Ok(Self { scheme, parts, test: None, time: Some(time) });
         }
         if let Some(path) = &args.test {
             let rows = columns.read_table(path, common, notes)?;
-            let forecast = observe(model, &rows.x, rows.noise.as_deref());
+            let forecast = observe(model, rows.inputs(), rows.noise.as_deref());
             let parts = vec![Validation::new(
                 rows.y,
                 forecast.map_err(|error| rows.origins.explain(error, &columns.target))?,
@@ -171,6 +172,13 @@ impl Trial {
                 test: Some((rows.x, rows.origins)),
                 time: None,
             });
+        }
+        let posterior = exact(model)?;
+        notes.push(
+            "this tests filling in between the data; --rolling tests going beyond them".into(),
+        );
+        if !args.refit && posterior.has_few_rows() {
+            notes.push("with so few rows for each parameter, this check can flatter a fitted model a great deal; add --refit".into());
         }
         let refit = args.refit.then(|| args.search.options(common));
         let (scheme, option, outcome) = match (args.folds, &args.group, &refit) {
@@ -256,9 +264,12 @@ fn time_input(model: &Model, asked: Option<&str>) -> Result<usize> {
 }
 
 /// What most often mends each fault.
-fn advice(summary: &Summary, extrapolated: bool) -> Option<&'static str> {
+fn advice(model: &Model, summary: &Summary, extrapolated: bool) -> Option<&'static str> {
     Some(match summary.verdict {
         Verdict::Calibrated => return None,
+        _ if matches!(model.fitted, Fitted::Network(_)) => {
+            "Try more --restarts or more --inducing points, a rougher --kernel such as matern32, or --warp for skew. Compare with --method exact."
+        }
         Verdict::TooNarrow | Verdict::Biased if extrapolated => {
             "The model does not carry its trend past the data. Try --mean linear or --mean quadratic, and a matern12 term for slow errors."
         }

@@ -1,11 +1,11 @@
 //! `gpreg predict`: forecasts for a table of inputs, a block at a time.
 
 use gp_core::nalgebra::DMatrix;
-use gp_core::{Marginals, Observed};
+use gp_core::{Marginals, Observed, Queries as Inputs};
 
 use super::queries::{Queries, note_outside};
 use crate::error::{Error, Result};
-use crate::model::{Model, TOO_FAR};
+use crate::model::{Fitted, Model, TOO_FAR};
 use crate::options::Common;
 use crate::table::{Block, TableWriter};
 
@@ -53,7 +53,13 @@ fn probability(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (model, table, output) = args.queries.open(common)?;
-    let Model { posterior, columns, .. } = &model;
+    let (predictor, columns) = (model.predictor(), &model.columns);
+    if args.components || args.gradient {
+        model.exact(
+            if args.gradient { "--gradient" } else { "--components" },
+            "leave it out, or fit with --method exact",
+        )?;
+    }
     if let Some(name) = columns.noise.as_ref().filter(|_| !args.latent) {
         let advice = "a new observation needs its own noise variance there; or pass --latent";
         table.header().column(name).map_err(|error| Error::Input(format!("{error}; {advice}")))?;
@@ -62,41 +68,39 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let nothing = forecast(
         &model,
         args,
-        &DMatrix::zeros(0, columns.inputs.len()),
+        (&DMatrix::zeros(0, columns.inputs.len())).into(),
         columns.noise.as_ref().map(|_| Vec::new()),
     )?;
     let names: Vec<&str> = nothing.iter().map(|(name, _)| name.as_str()).collect();
-    let warp =
-        (!posterior.warp().is_identity()).then(|| (LAW_COLUMNS[2], posterior.warp().to_string()));
+    let warp = Some(predictor.warp())
+        .filter(|warp| !warp.is_identity())
+        .map(|warp| (LAW_COLUMNS[2], warp.to_string()));
     let mut writer = TableWriter::with_text(output, table.header(), &names, warp, &LAW_COLUMNS)?;
     let (mut rows, mut outside) = (0, 0);
     table.for_each_block(|block: &Block| {
-        let x = columns.read_inputs(block)?;
+        let (x, variances) = (columns.read_inputs(block)?, columns.read_variances(block)?);
         let noise = if args.latent { None } else { columns.read_noise(block)? };
-        let added = forecast(&model, args, &x, noise).map_err(|error| match error {
-            gp_core::Error::TooFar { row } => Error::Input(format!(
-                "{}, line {}: {TOO_FAR}",
-                block.header().file(),
-                block.line(row)
-            )),
-            other => other.into(),
-        })?;
-        (rows, outside) = (rows + x.nrows(), outside + posterior.count_outside(&x)?);
+        let added = forecast(&model, args, Inputs::uncertain(&x, variances.as_ref()), noise)
+            .map_err(|error| match error {
+                gp_core::Error::TooFar { row } => Error::Input(format!(
+                    "{}, line {}: {TOO_FAR}",
+                    block.header().file(),
+                    block.line(row)
+                )),
+                other => other.into(),
+            })?;
+        (rows, outside) = (rows + x.nrows(), outside + predictor.count_outside(&x)?);
         writer.write(block, &added.iter().map(|(_, values)| values.as_slice()).collect::<Vec<_>>())
     })?;
-    note_outside(outside, rows);
+    note_outside(&model, outside, rows);
     writer.finish()
 }
 
 /// New observations, with `noise` as their variances if the model's are known.
-pub fn observe(
-    model: &Model,
-    x: &DMatrix<f64>,
-    noise: Option<&[f64]>,
-) -> gp_core::Result<Observed> {
+pub fn observe(model: &Model, at: Inputs<'_>, noise: Option<&[f64]>) -> gp_core::Result<Observed> {
     Ok(match noise {
-        Some(variances) => model.posterior.predict_latent(x)?.with_noise_variances(variances)?,
-        None => model.posterior.predict_observed(x)?,
+        Some(variances) => model.predictor().latent(at)?.with_noise_variances(variances)?,
+        None => model.predictor().observed(at)?,
     })
 }
 
@@ -104,14 +108,14 @@ pub fn observe(
 fn forecast(
     model: &Model,
     args: &Args,
-    x: &DMatrix<f64>,
+    at: Inputs<'_>,
     noise: Option<Vec<f64>>,
 ) -> gp_core::Result<Vec<(String, Vec<f64>)>> {
-    let posterior = &model.posterior;
+    let x = at.x;
     let law: &Marginals = if args.latent {
-        &*posterior.predict_latent(x)?
+        &*model.predictor().latent(at)?
     } else {
-        &*observe(model, x, noise.as_deref())?
+        &*observe(model, at, noise.as_deref())?
     };
     let (lower, upper) = law.interval(args.level)?;
     let first = [
@@ -129,7 +133,7 @@ fn forecast(
             .iter()
             .map(|&threshold| (format!("above_{threshold}"), law.exceedance(threshold))),
     );
-    if args.components {
+    if let (true, Fitted::Exact(posterior)) = (args.components, &model.fitted) {
         let warped = if law.warp().is_identity() { "" } else { "warped_" };
         for part in posterior.components(x)? {
             columns.extend([
@@ -138,7 +142,7 @@ fn forecast(
             ]);
         }
     }
-    if args.gradient {
+    if let (true, Fitted::Exact(posterior)) = (args.gradient, &model.fitted) {
         let slopes = match &noise {
             _ if args.latent => posterior.latent_slopes(x)?,
             Some(variances) => posterior.slopes_with_noise_variances(x, variances)?,

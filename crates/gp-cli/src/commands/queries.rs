@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::{Result, note};
-use crate::model::Model;
+use crate::model::{Fitted, Model};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
 use crate::table::Table;
@@ -30,11 +30,12 @@ impl Queries {
 }
 
 /// Says that some rows are extrapolated, if any are.
-pub fn note_outside(outside: usize, rows: usize) {
+pub fn note_outside(model: &Model, outside: usize, rows: usize) {
     if outside > 0 {
+        let test = if let Fitted::Exact(_) = model.fitted { "--rolling" } else { "--test" };
         note(&format!(
             "{outside} of {rows} rows lie outside the range of the training data, where the bands hold only \
-             if the model's form does; `gpreg check --rolling` tests that"
+             if the model's form does; `gpreg check {test}` tests that"
         ));
     }
 }

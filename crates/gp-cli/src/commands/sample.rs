@@ -1,7 +1,5 @@
 //! `gpreg sample`: joint draws of the function.
 
-use rand::{SeedableRng, rngs::StdRng};
-
 use super::queries::{Queries, note_outside};
 use crate::error::Result;
 use crate::options::Common;
@@ -20,11 +18,13 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (model, table, output) = args.queries.open(common)?;
     let block = table.read_all()?;
     let x = model.columns.read_inputs(&block)?;
-    let draws = model
-        .posterior
-        .predict_joint(&x)?
-        .draw(args.draws as usize, &mut StdRng::seed_from_u64(common.seed))?;
-    note_outside(model.posterior.count_outside(&x)?, x.nrows());
+    let variances = model.columns.read_variances(&block)?;
+    let draws = model.predictor().draws(
+        gp_core::Queries::uncertain(&x, variances.as_ref()),
+        args.draws as usize,
+        common.seed,
+    )?;
+    note_outside(&model, model.predictor().count_outside(&x)?, x.nrows());
     let names: Vec<String> = (1..=args.draws).map(|draw| format!("draw_{draw}")).collect();
     let mut writer = TableWriter::new(
         output,

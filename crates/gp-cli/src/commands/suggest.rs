@@ -33,6 +33,7 @@ enum Goal {
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (model, table, output) = args.queries.open(common)?;
+    let posterior = model.exact("suggest", "`gpreg predict --latent` gives each candidate's sd")?;
     let mut block = table.read_all()?;
     let (x, count) = (model.columns.read_inputs(&block)?, args.count as usize);
     if count > x.nrows() {
@@ -48,10 +49,10 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         Goal::Minimize => (Criterion::Minimize, "log_expected_improvement"),
         Goal::Maximize => (Criterion::Maximize, "log_expected_improvement"),
     };
-    let picks = model.posterior.suggest(&x, count, criterion)?;
+    let picks = posterior.suggest(&x, count, criterion)?;
     let (rows, scores): (Vec<usize>, Vec<f64>) =
         picks.iter().map(|pick| (pick.row, pick.score)).unzip();
-    let latent = model.posterior.predict_latent(&x.select_rows(&rows))?;
+    let latent = posterior.predict_latent(&x.select_rows(&rows))?;
     block.select(&rows);
     let mut writer = TableWriter::new(output, block.header(), &["mean", "sd", score])?;
     writer.write(&block, &[latent.mean(), latent.std_dev(), &scores])?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::fit::{Search, optimize};
 use crate::error::{Error, Result};
 use crate::model::report::Report;
-use crate::model::{Model, Rows};
+use crate::model::{Fitted, Model, Rows, needs_exact};
 use crate::options::Common;
 use crate::output::protect_inputs;
 
@@ -29,9 +29,13 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         Error::Input("give --out FILE for the new model; it may be the old one".into())
     })?;
     let output = Model::create(path)?;
-    let (Model { mut posterior, columns, mut origins }, mut notes) =
+    let (Model { fitted, columns, mut origins }, mut notes) =
         (Model::open(&args.model, common)?, Vec::new());
-    let Rows { x, y, noise, origins: later } =
+    let Fitted::Exact(posterior) = fitted else {
+        return Err(needs_exact("update", "fit it again on all the rows"));
+    };
+    let mut posterior = *posterior;
+    let Rows { x, y, noise, origins: later, .. } =
         columns.read_table(&args.file, common, &mut notes)?;
     origins.append(later);
     let explain = |error| origins.explain(error, &columns.target);
@@ -49,7 +53,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         (posterior, fit) =
             optimize(&prior, &x, &y, &args.search.options(common)).map_err(explain)?;
     }
-    let model = Model { posterior, columns, origins };
+    let model = Model { fitted: Fitted::Exact(Box::new(posterior)), columns, origins };
     model.save(output)?;
-    Report::new(&model, fit, notes).print(common)
+    Report::exact(&model, model.exact("update", "")?, fit.as_ref(), notes).print(common)
 }

@@ -1,7 +1,7 @@
 //! Pictures of a model: curves on one input, maps on two, and forecasts against outcomes on more.
 
 use gp_core::nalgebra::DMatrix;
-use gp_core::{Marginals, Validation};
+use gp_core::{Marginals, Posterior, Validation};
 
 use super::Model;
 use crate::error::Result;
@@ -12,6 +12,8 @@ const MAP_SIDE: usize = 120;
 /// A curve runs this share of the data's range past each end.
 const MARGIN: f64 = 0.04;
 const BAND: f64 = 0.95;
+/// The caption of forecasts that were held out.
+pub const HELD_OUT: &str = "Each forecast was made without its own row.";
 
 /// The points to draw a model on.
 enum Canvas {
@@ -21,8 +23,7 @@ enum Canvas {
 }
 
 impl Canvas {
-    fn of(model: &Model) -> Option<Self> {
-        let x = model.posterior.data().0;
+    fn of(x: &DMatrix<f64>) -> Option<Self> {
         let range = |input: usize| {
             let (low, high) = (x.column(input).min(), x.column(input).max());
             (low - MARGIN * (high - low), high + MARGIN * (high - low))
@@ -51,27 +52,26 @@ impl Canvas {
     }
 }
 
-/// Adds the fit. `validations` supply the plot for a model that has neither a curve nor a map.
-pub fn add_fit(page: &mut Page, model: &Model, validations: &[Validation]) -> Result<()> {
-    let (posterior, target) = (&model.posterior, &model.columns.target);
-    let (x, y) = posterior.data();
-    match Canvas::of(model) {
+/// Adds the fit to these training rows as a curve or a map, and says whether it is either.
+pub fn add_fit(page: &mut Page, model: &Model, (x, y): (&DMatrix<f64>, &[f64])) -> Result<bool> {
+    let (predictor, target) = (model.predictor(), &model.columns.target);
+    match Canvas::of(x) {
         Some(Canvas::Curve(grid)) => {
             let mut plot =
                 Plot::new(&format!("{target} and its fit"), model.columns.names()[0], target);
             let mut caption = "The line is the function's mean, and the band holds the function with 95% probability.";
             if model.columns.noise.is_none() {
                 plot =
-                    band(plot, Ink::Main, grid.as_slice(), &*posterior.predict_observed(&grid)?)?;
+                    band(plot, Ink::Main, grid.as_slice(), &*predictor.observed((&grid).into())?)?;
                 caption = "The line is the function's mean. The inner band holds the function with 95% probability, and the outer one a new observation.";
             }
-            let latent = posterior.predict_latent(&grid)?;
+            let latent = predictor.latent((&grid).into())?;
             plot = band(plot, Ink::Main, grid.as_slice(), &latent)?
                 .line(Ink::Main, pairs(grid.as_slice(), latent.mean()));
             page.plots(&[(plot.dots(Ink::Accent, pairs(x.as_slice(), y)), caption)]);
         }
         Some(Canvas::Map(grid, ranges)) => {
-            let latent = posterior.predict_latent(&grid)?;
+            let latent = predictor.latent((&grid).into())?;
             let sites =
                 || pairs(x.column(0).as_slice(), x.column(1).as_slice()).collect::<Vec<_>>();
             let draw =
@@ -87,14 +87,14 @@ pub fn add_fit(page: &mut Page, model: &Model, validations: &[Validation]) -> Re
                 ),
             ]);
         }
-        None => add_forecasts(page, model, validations),
+        None => return Ok(false),
     }
-    Ok(())
+    Ok(true)
 }
 
 /// Adds each term of the sum, if there are several, and the noise, if it varies.
-pub fn add_components(page: &mut Page, model: &Model) -> Result<()> {
-    let (posterior, Some(canvas)) = (&model.posterior, Canvas::of(model)) else { return Ok(()) };
+pub fn add_components(page: &mut Page, model: &Model, posterior: &Posterior) -> Result<()> {
+    let Some(canvas) = Canvas::of(posterior.data().0) else { return Ok(()) };
     let (Canvas::Curve(grid) | Canvas::Map(grid, _)) = &canvas;
     let unit = if posterior.warp().is_identity() {
         model.columns.target.clone()
@@ -139,8 +139,8 @@ pub fn add_components(page: &mut Page, model: &Model) -> Result<()> {
     Ok(())
 }
 
-/// Adds held-out forecasts against what happened, and their errors.
-pub fn add_forecasts(page: &mut Page, model: &Model, validations: &[Validation]) {
+/// Adds forecasts against what happened, and their errors.
+pub fn add_forecasts(page: &mut Page, model: &Model, validations: &[Validation], caption: &str) {
     let all = |figure: fn(&Validation) -> Vec<f64>| {
         validations.iter().flat_map(figure).collect::<Vec<_>>()
     };
@@ -163,7 +163,7 @@ pub fn add_forecasts(page: &mut Page, model: &Model, validations: &[Validation])
             against
                 .line(Ink::Guide, [(low, low), (high, high)])
                 .dots(Ink::Main, pairs(&means, &observed)),
-            "Each forecast was made without its own row.",
+            caption,
         ),
         (
             errors.dots(Ink::Main, pairs(&means, &scores)),
@@ -176,10 +176,10 @@ pub fn add_forecasts(page: &mut Page, model: &Model, validations: &[Validation])
 pub fn add_windows(
     page: &mut Page,
     model: &Model,
+    (x, y): (&DMatrix<f64>, &[f64]),
     input: usize,
     windows: &[Validation],
 ) -> Result<()> {
-    let (x, y) = model.posterior.data();
     let mut plot = Plot::new(
         "Forecasts from each origin",
         model.columns.names()[input],
@@ -220,6 +220,6 @@ fn map(model: &Model, title: &str, ranges: [(f64, f64); 2], values: &[f64]) -> P
     Plot::new(title, names[0], names[1]).cells(ranges, MAP_SIDE, values)
 }
 
-fn pairs<'a>(x: &'a [f64], y: &'a [f64]) -> impl Iterator<Item = (f64, f64)> + 'a {
+pub(super) fn pairs<'a>(x: &'a [f64], y: &'a [f64]) -> impl Iterator<Item = (f64, f64)> + 'a {
     x.iter().copied().zip(y.iter().copied())
 }

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use std::path::Path;
 
 use gp_core::nalgebra::DMatrix;
-use gp_core::{Noise, Posterior, kernels};
+use gp_core::{Queries, kernels};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -20,6 +20,9 @@ pub struct Columns {
     pub target: String,
     /// Each input's name, and whether it holds dates.
     pub inputs: Vec<(String, bool)>,
+    /// For each uncertain input's place, the column of its sd.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub input_sds: BTreeMap<usize, String>,
     /// The column of known noise variances.
     pub noise: Option<String>,
 }
@@ -28,12 +31,21 @@ pub struct Columns {
 pub struct Rows {
     /// The inputs.
     pub x: DMatrix<f64>,
+    /// Their variances, if any is uncertain.
+    pub variances: Option<DMatrix<f64>>,
     /// The targets.
     pub y: Vec<f64>,
     /// The known noise variances.
     pub noise: Option<Vec<f64>>,
     /// Where they are.
     pub origins: Origins,
+}
+
+impl Rows {
+    /// The inputs, as a model takes them.
+    pub fn inputs(&self) -> Queries<'_> {
+        Queries::uncertain(&self.x, self.variances.as_ref())
+    }
 }
 
 /// Where each row came from, and the other columns' values for `check --group`.
@@ -55,13 +67,15 @@ struct Group {
 
 impl Columns {
     /// For a model that the library saved: its inputs' names, or `x0`, `x1`, …; `y`; and `noise`.
-    pub(super) fn unlabelled(posterior: &Posterior) -> Self {
-        let name = |input| {
-            posterior.input_names().get(input).cloned().unwrap_or_else(|| format!("x{input}"))
-        };
-        let inputs = (0..posterior.data().0.ncols()).map(|input| (name(input), false)).collect();
-        let known = matches!(posterior.noise(), Noise::PerRow(_));
-        Self { target: "y".into(), inputs, noise: known.then(|| "noise".into()) }
+    pub(super) fn unlabelled(names: &[String], inputs: usize, noise_is_known: bool) -> Self {
+        let name = |input| names.get(input).cloned().unwrap_or_else(|| format!("x{input}"));
+        let inputs = (0..inputs).map(|input| (name(input), false)).collect();
+        Self {
+            target: "y".into(),
+            inputs,
+            input_sds: BTreeMap::new(),
+            noise: noise_is_known.then(|| "noise".into()),
+        }
     }
 
     /// The inputs' names.
@@ -77,7 +91,17 @@ impl Columns {
     /// Opens a table and checks that it has the inputs.
     pub fn open(&self, path: &Path, common: &Common) -> Result<Table> {
         let table = Table::open(path, &self.names(), common.decimal)?;
-        self.places(table.header()).map(|_| table)
+        self.places(table.header())?;
+        for (&input, name) in &self.input_sds {
+            let advice = |error| {
+                Error::Input(format!(
+                    "{error}; the model reads the sd of {} there, which is 0 where that is exact",
+                    quote(&self.inputs[input].0)
+                ))
+            };
+            table.header().column(name).map_err(advice)?;
+        }
+        Ok(table)
     }
 
     fn places(&self, header: &Header) -> Result<Vec<usize>> {
@@ -105,13 +129,21 @@ impl Columns {
 
     /// The known noise variances of some rows, if the model has them.
     pub fn read_noise(&self, block: &Block) -> Result<Option<Vec<f64>>> {
-        let Some(name) = &self.noise else { return Ok(None) };
-        let column = block.header().column(name)?;
-        let variances = block.numbers(column)?;
-        match variances.iter().position(|&variance| variance < 0.0) {
-            Some(row) => Err(block.error(row, column, "a variance must not be negative")),
-            None => Ok(Some(variances)),
+        self.noise.as_ref().map(|name| spreads(block, name, "a variance")).transpose()
+    }
+
+    /// The variance of each input of some rows, if the model has uncertain ones.
+    pub fn read_variances(&self, block: &Block) -> Result<Option<DMatrix<f64>>> {
+        let mut variances =
+            (!self.input_sds.is_empty()).then(|| DMatrix::zeros(block.rows(), self.inputs.len()));
+        for (&input, name) in &self.input_sds {
+            let squares: Vec<f64> =
+                spreads(block, name, "an sd")?.into_iter().map(|sd| sd * sd).collect();
+            variances
+                .iter_mut()
+                .for_each(|variances| variances.column_mut(input).copy_from_slice(&squares));
         }
+        Ok(variances)
     }
 
     /// Drops the rows with no target, and counts them in a note.
@@ -164,6 +196,7 @@ impl Columns {
         let origins = Origins { files, groups: others.map(group).collect() };
         Ok(Rows {
             x: self.read_inputs(block)?,
+            variances: self.read_variances(block)?,
             y: within_range(block, target)?,
             noise: self.read_noise(block)?,
             origins,
@@ -176,6 +209,15 @@ fn find_name(names: &[&str], asked: &str) -> Option<usize> {
     let (exact, folded) =
         (names.iter().position(|&name| name == asked), asked.trim().to_lowercase());
     exact.or_else(|| names.iter().position(|name| name.to_lowercase() == folded))
+}
+
+fn spreads(block: &Block, name: &str, what: &str) -> Result<Vec<f64>> {
+    let column = block.header().column(name)?;
+    let values = block.numbers(column)?;
+    match values.iter().position(|&value| value < 0.0) {
+        Some(row) => Err(block.error(row, column, format!("{what} must not be negative"))),
+        None => Ok(values),
+    }
 }
 
 fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
@@ -221,13 +263,17 @@ impl Origins {
         let whole = |group: &Group| {
             group.rows.len() == rows && group.rows.iter().all(|&place| place < group.values.len())
         };
-        self.files.iter().map(|(_, lines)| lines.len()).sum::<usize>() == rows
-            && self.groups.values().all(whole)
+        self.rows() == rows && self.groups.values().all(whole)
     }
 
-    /// Forgets the columns that cannot form groups.
-    pub fn keep_groups(&mut self) {
-        self.groups.retain(|_, group| group.values.len() < group.rows.len());
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.files.iter().map(|(_, lines)| lines.len()).sum()
+    }
+
+    /// Forgets the columns that cannot form groups, or all of them unless they are `wanted`.
+    pub fn keep_groups(&mut self, wanted: bool) {
+        self.groups.retain(|_, group| wanted && group.values.len() < group.rows.len());
     }
 
     /// Adds later rows. A column that they lack can no longer form groups.

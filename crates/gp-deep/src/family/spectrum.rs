@@ -48,7 +48,7 @@ impl Family {
         weight
     }
 
-    /// t = |ω|/2 has the density 6 j₁(t)²/π for the spherical kernel and 105 j₂(t)²/(2πt²) for the
+    /// t = |ω|/2 has the density 6 j₁(t)²/π for the spherical kernel and 105 j₂(t)²/(πt²) for the
     /// cubic. It is drawn from a half-Cauchy law.
     fn compact_length(self, rng: &mut StdRng) -> (f64, f64) {
         const SCALE: f64 = 3.0;
@@ -58,7 +58,7 @@ impl Family {
         let density = if self == Self::Spherical {
             6.0 / PI * j1 * j1
         } else {
-            52.5 / PI * ((3.0 * j1 / t - j0) / t).powi(2)
+            105.0 / PI * ((3.0 * j1 / t - j0) / t).powi(2)
         };
         (2.0 * t, density * FRAC_PI_2 * (SCALE + t * t / SCALE))
     }

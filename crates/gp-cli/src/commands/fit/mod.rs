@@ -1,20 +1,25 @@
 //! `gpreg fit`: from a table to a model.
 
+mod network;
+
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use gp_core::kernels::{Param, fixed};
+use gp_core::kernels::{Kernel, Param, auto, fixed, matern52};
 use gp_core::nalgebra::DMatrix;
 use gp_core::{FitOptions, FitReport, Gp, Mean, Noise, Posterior, Progress};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Error, Result};
+use crate::html::Page;
 use crate::model::report::Report;
-use crate::model::{Columns, Model, Rows};
+use crate::model::{Columns, Fitted, Model};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
 use crate::table::{Block, Kind, Table};
 use crate::text::{list, quote};
+use network::Design;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,9 +31,9 @@ pub struct Args {
     /// The columns to model it from; by default, all other columns of numbers or dates
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     inputs: Vec<String>,
-    /// Sums and products of kernels, such as "rbf + rbf * periodic(period=fixed(1))". What is left out is taken from the data
-    #[arg(long, value_name = "TEXT", default_value = "matern52")]
-    kernel: String,
+    /// Sums and products of kernels, such as "rbf + rbf * periodic(period=fixed(1))". What is left out is taken from the data; matern52 by default. A network takes one family
+    #[arg(long, value_name = "TEXT")]
+    kernel: Option<String>,
     /// What the function returns to away from the data
     #[arg(long, value_enum, default_value_t = MeanName::Constant)]
     mean: MeanName,
@@ -44,11 +49,25 @@ pub struct Args {
     #[arg(long, conflicts_with = "restarts")]
     no_optimize: bool,
     /// The kind of model
-    #[arg(long, value_parser = ["exact"], default_value = "exact")]
-    method: String,
+    #[arg(long, value_enum, default_value_t = MethodName::Exact)]
+    method: MethodName,
     /// Also write a page with the tables and plots
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    network: network::Options,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum MethodName {
+    /// An exact Gaussian process
+    Exact,
+    /// One Gaussian process on inducing points, for many rows or uncertain inputs
+    Vgp,
+    /// A Gaussian process on another
+    Deep,
+    /// A Gaussian process on inputs that a random field deforms, for folded structures
+    Walk,
 }
 
 /// How hard to search.
@@ -59,7 +78,7 @@ pub struct Search {
     restarts: Option<u32>,
 }
 
-#[derive(clap::ValueEnum, Clone, Copy)]
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
 enum MeanName {
     /// Zero
     Zero,
@@ -83,8 +102,15 @@ impl Search {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    protect_inputs(&[&args.file], common.out.iter().chain(&args.report))?;
-    let kernel = args.kernel.parse().map_err(|error| Error::option("--kernel", error))?;
+    let inputs: Vec<_> =
+        [&args.file].into_iter().chain(&args.network.network).map(PathBuf::as_path).collect();
+    protect_inputs(&inputs, common.out.iter().chain(&args.report))?;
+    let kernel: Option<Kernel> = args
+        .kernel
+        .as_deref()
+        .map(str::parse)
+        .transpose()
+        .map_err(|error| Error::option("--kernel", error))?;
     let warp = args
         .warp
         .as_deref()
@@ -92,6 +118,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         .parse()
         .map_err(|error| Error::option("--warp", error))?;
     let (noise, noise_column) = parse_noise(args.noise.as_deref().unwrap_or("auto"))?;
+    let design =
+        Design::new(args, kernel.clone(), &warp, noise_column.is_none().then_some(&noise))?;
     let output = common.out.as_deref().map(Model::create).transpose()?;
     let page = args.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
 
@@ -101,49 +129,83 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         (Table::open(&args.file, &asked, common.decimal)?.read_all()?, Vec::new());
     Columns::drop_missing(&args.target, &mut block, &mut notes)?;
     let columns = choose_columns(&block, args, noise_column, &mut notes)?;
-    let Rows { x, y, noise: known, mut origins } = columns.read(&block)?;
-    origins.keep_groups();
+    let mut rows = columns.read(&block)?;
+    let mut origins = std::mem::take(&mut rows.origins);
+    origins.keep_groups(design.is_none());
     drop(block);
+    let unsaved = output.is_none().then(|| "the model was not saved; --out FILE saves it".into());
+    notes.extend(unsaved);
+    let explain = |error| origins.explain(error, &columns.target);
+
+    let finish = |model: &Model, report: Report<'_>, draw: &dyn Fn(&Report<'_>) -> Result<Page>| {
+        output.map_or(Ok(()), |output| model.save(output))?;
+        page.map_or(Ok(()), |page| page.finish_with(&draw(&report)?.html()))?;
+        report.print(common)
+    };
+    if let Some(design) = design {
+        let (network, fit) =
+            design.fit(&rows, columns.names(), args, common).map_err(|error| match error {
+                gp_deep::Error::Core(error) => explain(error),
+                other => other.into(),
+            })?;
+        let model = Model { fitted: Fitted::Network(network.clone()), columns, origins };
+        let report = Report::network(&model, &network, design.name(), &fit, notes)?;
+        return finish(&model, report, &|report| report.network_page(&network, &rows));
+    }
 
     let mean = [Mean::Zero, Mean::Average, Mean::Constant, Mean::Linear, Mean::Quadratic]
         [args.mean as usize];
-    let gp = Gp::new(kernel, known.map_or(noise, Noise::PerRow))?.with_mean(mean).with_warp(warp);
+    let gp = Gp::new(
+        kernel.unwrap_or_else(|| matern52(auto())),
+        rows.noise.map_or(noise, Noise::PerRow),
+    )?
+    .with_mean(mean)
+    .with_warp(warp);
     let gp = gp.with_input_names(columns.names()).with_memory_limit(common.memory_limit());
-    let options = args.search.options(common);
-    let outcome = if args.no_optimize {
-        gp.condition(&x, &y).map(|posterior| (posterior, None))
+    let (posterior, fit) = if args.no_optimize {
+        gp.condition(&rows.x, &rows.y).map(|posterior| (posterior, None))
     } else {
-        optimize(&gp, &x, &y, &options)
-    };
-    let (posterior, fit) = outcome.map_err(|error| origins.explain(error, &columns.target))?;
-
-    let model = Model { posterior, columns, origins };
-    notes.extend(output.is_none().then(|| "the model was not saved; --out FILE saves it".into()));
-    let report = Report::new(&model, fit, notes);
-    output.map_or(Ok(()), |output| model.save(output))?;
-    page.map_or(Ok(()), |page| page.finish_with(&report.page()?.html()))?;
-    report.print(common)
+        optimize(&gp, &rows.x, &rows.y, &args.search.options(common))
+    }
+    .map_err(explain)?;
+    let model = Model { fitted: Fitted::Exact(Box::new(posterior)), columns, origins };
+    let posterior = model.exact("this report", "")?;
+    finish(&model, Report::exact(&model, posterior, fit.as_ref(), notes), &|report| {
+        report.exact_page(posterior)
+    })
 }
 
-/// Fits, with a progress bar if standard error is a terminal.
+/// A progress bar, if standard error is a terminal. It goes when it is dropped.
+struct Bar(ProgressBar);
+
+impl Bar {
+    fn new() -> Self {
+        let style = ProgressStyle::with_template("fitting {bar:30} {elapsed} {msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self(ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear))
+    }
+
+    fn show(&self, fraction: f64, message: String) -> ControlFlow<()> {
+        self.0.set_message(message);
+        self.0.set_position((1000.0 * fraction) as u64);
+        ControlFlow::Continue(())
+    }
+}
+
+/// Fits an exact model, with a progress bar.
 pub fn optimize(
     gp: &Gp,
     x: &DMatrix<f64>,
     y: &[f64],
     options: &FitOptions,
 ) -> gp_core::Result<(Posterior, Option<FitReport>)> {
-    let style = ProgressStyle::with_template("fitting {bar:30} {elapsed} {msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(1000).with_style(style);
+    let bar = Bar::new();
     let outcome =
         gp.fit_with_progress(x, y, options, |&Progress { fraction, evaluations, best, .. }| {
             let best = best
                 .map_or("on a sample of the rows".into(), |best| format!("log evidence {best:.3}"));
-            bar.set_message(format!("{evaluations} evaluations, {best}"));
-            bar.set_position((1000.0 * fraction) as u64);
-            ControlFlow::Continue(())
+            bar.show(fraction, format!("{evaluations} evaluations, {best}"))
         });
-    bar.finish_and_clear();
     outcome.map(|(posterior, report)| (posterior, Some(report)))
 }
 
@@ -185,6 +247,13 @@ fn choose_columns(
     if noise == Some(target) {
         return Err(Error::option("--noise", "the target cannot be its own variance"));
     }
+    let sds = args
+        .network
+        .input_sd
+        .iter()
+        .map(|(input, sd)| Ok((header.column(input)?, header.column(sd)?)));
+    let sds =
+        sds.collect::<Result<Vec<_>>>().map_err(|error| Error::option("--input-sd", error))?;
     let mut inputs: Vec<usize> =
         args.inputs.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
     if let Some(place) = (0..inputs.len())
@@ -196,7 +265,9 @@ fn choose_columns(
         ));
     }
     if inputs.is_empty() {
-        let others = (0..names.len()).filter(|&column| column != target && Some(column) != noise);
+        let others = (0..names.len()).filter(|&column| {
+            column != target && Some(column) != noise && sds.iter().all(|&(_, sd)| sd != column)
+        });
         let usable = |&column: &usize| {
             !names[column].is_empty() && matches!(block.kind(column), Kind::Number | Kind::Date)
         };
@@ -228,6 +299,18 @@ fn choose_columns(
             header.file()
         )));
     }
+    let mut input_sds = BTreeMap::new();
+    for &(input, sd) in &sds {
+        let place =
+            inputs.iter().position(|&other| other == input).filter(|_| sd != target && sd != input);
+        if place.is_none_or(|place| input_sds.insert(place, names[sd].clone()).is_some()) {
+            let problem = format!(
+                "{} must be an input, named once, with a column of its own for its sd",
+                quote(&names[input])
+            );
+            return Err(Error::option("--input-sd", problem));
+        }
+    }
     let inputs = inputs
         .into_iter()
         .map(|column| (names[column].clone(), block.is_date(0, column)))
@@ -235,6 +318,7 @@ fn choose_columns(
     Ok(Columns {
         target: names[target].clone(),
         inputs,
+        input_sds,
         noise: noise.map(|column| names[column].clone()),
     })
 }

@@ -1,0 +1,138 @@
+//! A fitted model as JSON, as text and as a page.
+
+mod exact;
+mod network;
+
+use gp_core::nalgebra::DMatrix;
+use gp_core::{Stretch, Validation};
+use serde_json::{Value, json};
+
+use super::{Fitted, Model};
+use crate::error::{Result, note};
+use crate::html::Page;
+use crate::options::Common;
+use crate::output::Output;
+use crate::text::{Grid, number, printable, quote};
+
+/// The headline of [`Model::uneven_spread`].
+pub const UNEVEN: &str = "The bands are uneven";
+
+/// What `fit` and `update` report.
+pub struct Report<'a> {
+    model: &'a Model,
+    details: Details,
+    notes: Vec<String>,
+}
+
+/// What each kind of model says of itself.
+struct Details {
+    json: Value,
+    facts: Vec<(&'static str, String)>,
+    grids: Vec<Grid>,
+    notes: Vec<String>,
+}
+
+impl<'a> Report<'a> {
+    /// Adds the model's own notes to those on its table.
+    fn new(model: &'a Model, mut details: Details, mut notes: Vec<String>) -> Self {
+        notes.append(&mut details.notes);
+        let dates = model.columns.inputs.iter().filter(|(_, dates)| *dates);
+        notes.extend(
+            dates.map(|(name, _)| format!("{} is in years, so a yearly period is 1", quote(name))),
+        );
+        if !model.predictor().warp().is_identity() {
+            notes.push("the variances and the mean's coefficients are of the warped target".into());
+        }
+        Self { model, details, notes }
+    }
+
+    /// Prints the notes and the report.
+    pub fn print(&self, common: &Common) -> Result<()> {
+        self.notes.iter().for_each(|text| note(text));
+        Output::create(None)?.finish_with(&if common.json {
+            format!("{:#}\n", self.json())
+        } else {
+            self.text()
+        })
+    }
+
+    fn json(&self) -> Value {
+        let Model { columns, .. } = self.model;
+        let mut object =
+            json!({ "n": self.model.rows(), "target": columns.target, "inputs": columns.names() });
+        for (key, value) in self.details.json.as_object().into_iter().flatten() {
+            object[key] = value.clone();
+        }
+        object["warp"] = json!(self.model.predictor().warp());
+        object["notes"] = json!(self.notes);
+        object
+    }
+
+    fn text(&self) -> String {
+        let lines = self
+            .details
+            .facts
+            .iter()
+            .map(|(label, fact)| format!("{label:9}{}\n", printable(fact)));
+        let grids = self.details.grids.iter().map(|grid| format!("\n{grid}"));
+        format!(
+            "{}\n\n{}",
+            printable(&self.model.describe()),
+            lines.chain(grids).collect::<String>()
+        )
+    }
+
+    fn add_model(&self, page: &mut Page) {
+        let mut facts = Grid::new(&["Part", "What it is"]);
+        self.details
+            .facts
+            .iter()
+            .for_each(|(label, fact)| facts.row([label.to_string(), fact.clone()]));
+        self.details
+            .grids
+            .iter()
+            .fold(page.heading("Model").prose_grid(&facts), |page, grid| page.grid(grid));
+    }
+}
+
+fn describe_variance(variance: f64) -> String {
+    format!("variance {} (sd {})", number(variance), number(variance.sqrt()))
+}
+
+impl Model {
+    /// Where the errors are small and large for their bands, if that clearly changes along an input.
+    pub fn uneven_spread(&self, validation: &Validation, x: &DMatrix<f64>) -> Option<String> {
+        let uneven = validation.uneven_spread(x)?;
+        let describe = |Stretch { range: (low, high), spread, .. }: Stretch| {
+            format!("{spread:.2} from {} to {}", number(low), number(high))
+        };
+        let (input, least, most) =
+            (self.columns.names()[uneven.input], describe(uneven.least), describe(uneven.most));
+        let cure = match &self.fitted {
+            Fitted::Exact(posterior) if posterior.log_noise().is_none() => {
+                "--noise varying, or --warp if they grow with the target"
+            }
+            _ => "--warp",
+        };
+        Some(format!(
+            "Along {input}, the ratio of the errors to the forecast sd is {least}, but {most}. Try {cure}."
+        ))
+    }
+
+    /// What it models, in a line.
+    pub fn describe(&self) -> String {
+        let rows = self.rows();
+        let kind = match &self.fitted {
+            Fitted::Exact(posterior) if posterior.distinct_inputs() < rows => {
+                format!(
+                    "an exact model of {rows} rows at {} distinct inputs",
+                    posterior.distinct_inputs()
+                )
+            }
+            Fitted::Exact(_) => format!("an exact model of {rows} rows"),
+            Fitted::Network(_) if rows == 0 => "a network".into(),
+            Fitted::Network(_) => format!("a network trained on {rows} rows"),
+        };
+        format!("{} from {}: {kind}", self.columns.target, self.columns.names().join(", "))
+    }
+}
