@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gp_cli::table::{Block, Table};
 use gp_core::nalgebra::DMatrix;
 
@@ -38,6 +38,16 @@ impl Csv {
         Ok(self.0.numbers(self.0.header().column(column)?)?)
     }
 
+    /// A column of text, as each row's place among `names`.
+    pub fn classes(&self, column: &str, names: &[&str]) -> Result<Vec<f64>> {
+        let column = self.0.header().column(column)?;
+        let class = |row| {
+            let place = names.iter().position(|name| name.as_bytes() == self.0.bytes(row, column));
+            Ok(place.with_context(|| format!("row {row} is none of {names:?}"))? as f64)
+        };
+        (0..self.0.rows()).map(class).collect()
+    }
+
     /// Several columns.
     pub fn matrix(&self, columns: &[&str]) -> Result<DMatrix<f64>> {
         let values = columns.iter().map(|name| self.numbers(name)).collect::<Result<Vec<_>>>()?;
@@ -55,6 +65,11 @@ impl Data {
     pub fn select(&self, keep: impl Fn(usize) -> bool) -> Self {
         let rows: Vec<usize> = (0..self.y.len()).filter(|&row| keep(row)).collect();
         Self { x: self.x.select_rows(&rows), y: rows.iter().map(|&row| self.y[row]).collect() }
+    }
+
+    /// The same rows, as gp-deep takes them.
+    pub fn for_network(&self) -> gp_deep::Data<'_> {
+        gp_deep::Data::new(&self.x, &self.y)
     }
 
     /// `count` queries: its inputs, over and over.

@@ -3,6 +3,7 @@
 
 pub mod data;
 pub mod models;
+pub mod networks;
 pub mod scores;
 pub mod timing;
 

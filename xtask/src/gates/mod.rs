@@ -10,6 +10,7 @@ mod figure;
 mod mauna_loa;
 mod measures;
 mod motorcycle;
+mod networks;
 mod section;
 mod short_record;
 mod simulations;
@@ -49,6 +50,11 @@ const GATES: &[Gate] = &[
     Gate { name: "california", title: "California housing", compute: california::compute, quick: true },
     Gate { name: "defaults", title: "The default search on raw units", compute: defaults::compute, quick: true },
     Gate { name: "verdict", title: "The verdict's false alarms and power", compute: verdict::compute, quick: false },
+    Gate { name: "folded", title: "The folded section", compute: networks::folded::compute, quick: false },
+    Gate { name: "walk-price", title: "What prices the walk", compute: networks::walk_price::compute, quick: false },
+    Gate { name: "against-exact", title: "Networks against an exact GP", compute: networks::against_exact::compute, quick: false },
+    Gate { name: "reported-variance", title: "Reported variance against Monte Carlo", compute: networks::reported_variance::compute, quick: false },
+    Gate { name: "network-defaults", title: "Network defaults", compute: networks::defaults::compute, quick: false },
 ];
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::figure::figure;
+use super::figure::rough_figure;
 use crate::page;
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub struct Row {
     reference: String,
     ours: f64,
     decimals: usize,
+    slack: f64,
     /// Each criterion in words, and whether it is met. NaN meets none.
     criteria: Vec<(String, bool)>,
 }
@@ -41,7 +42,7 @@ impl Section {
         rows.last_mut().expect("there is a row")
     }
 
-    /// Adds a free-form table. Write its computed cells with [`figure`].
+    /// Adds a free-form table. Write its computed cells with [`rough_figure`] or `figure`.
     pub fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         self.parts.push((page::table(header, rows), Vec::new()));
     }
@@ -80,6 +81,12 @@ impl Row {
         self
     }
 
+    /// How far ours may be from the page's figure without the page being stale.
+    pub fn slack(&mut self, slack: f64) -> &mut Self {
+        self.slack = slack;
+        self
+    }
+
     /// Sets the reference, and requires ours to be within `tolerance` of it.
     pub fn near(&mut self, reference: f64, tolerance: f64) -> &mut Self {
         let met = (self.ours - reference).abs() <= tolerance;
@@ -106,6 +113,14 @@ impl Row {
         self.require(format!("≤ {high}"), self.ours <= high)
     }
 
+    pub fn above(&mut self, low: f64) -> &mut Self {
+        self.require(format!("> {low}"), self.ours > low)
+    }
+
+    pub fn below(&mut self, high: f64) -> &mut Self {
+        self.require(format!("< {high}"), self.ours < high)
+    }
+
     /// Any other criterion.
     pub fn require(&mut self, words: impl Display, met: bool) -> &mut Self {
         self.criteria.push((words.to_string(), met));
@@ -122,7 +137,7 @@ impl Row {
             self.quantity.clone(),
             self.published.clone(),
             self.reference.clone(),
-            figure(self.ours, self.decimals),
+            rough_figure(self.ours, self.decimals, self.slack),
             criteria.join(", "),
             self.is_met().map_or("", outcome).into(),
         ]
@@ -146,9 +161,10 @@ mod tests {
             section.row("between", ours, 0).between(0.9, 1.1);
             section.row("at least", -ours, 0).at_least(-1.1);
             section.row("both", ours, 0).at_least(0.0).at_most(1.1);
+            section.row("strictly", ours, 0).above(0.0).below(1.2);
             section.row("not judged", ours, 0).reference(5);
             let outcomes: Vec<bool> = section.outcomes().map(|(_, met)| met).collect();
-            assert_eq!(outcomes, [expected; 5], "{ours}");
+            assert_eq!(outcomes, [expected; 6], "{ours}");
         }
     }
 }
