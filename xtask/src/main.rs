@@ -2,6 +2,7 @@
 
 mod bench;
 mod gates;
+mod mixtures;
 mod page;
 mod workspace;
 
@@ -14,6 +15,8 @@ enum Task {
     Gates(gates::Options),
     /// Times us and the peers, for docs/performance.md.
     Bench(bench::Options),
+    /// Fits gp-deep's Matérn mixtures again, and fails if a stored table is clearly worse.
+    Mixtures,
     /// Takes one of `bench`'s measurements, as asked on standard input.
     #[command(hide = true)]
     Measure,
@@ -23,6 +26,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Gates(options) => gates::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Mixtures => mixtures::run(),
         Task::Measure => bench::measure(),
     }
 }

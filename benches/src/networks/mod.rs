@@ -3,6 +3,7 @@
 mod family;
 pub mod folded;
 pub mod walker_lake;
+pub mod workloads;
 
 use anyhow::Result;
 use gp_core::nalgebra::DMatrix;

@@ -1,7 +1,7 @@
 //! Walker Lake's V, and the networks on 16 local experts that model it.
 
 use anyhow::Result;
-use gp_core::nalgebra::dmatrix;
+use gp_core::nalgebra::DMatrix;
 use gp_deep::nodes::baselines::Baseline;
 use gp_deep::nodes::{Concatenate, Gp, Moment, Node};
 use gp_deep::{Inducing, Network, Output};
@@ -41,7 +41,7 @@ pub enum Layers {
 impl Layers {
     /// Its network, for [`shifted`] data.
     pub fn network(self) -> Result<Network> {
-        let ends = dmatrix![1.0, 1.0; CORNER[0], CORNER[1]];
+        let ends = DMatrix::from_row_slice(2, 2, &[[1.0; 2], CORNER].concat());
         let blocks = place(Inducing::Grid { spacing: 10.0, block: 8 }, &ends, 0)?;
         let experts = blocks
             .iter()

@@ -54,15 +54,12 @@ impl Problem {
 
     /// A task of `benches/peers/exact.py`, with this many queries.
     pub fn job(self, task: &'static str, queries: usize) -> Job {
-        let matrix = |name, x: DMatrix<f64>| {
-            Input::array(name, x.transpose().as_slice(), vec![x.nrows(), x.ncols()])
-        };
         let inputs = move || {
             let Data { x, y } = self.load()?.1;
             let average = mean(&y);
             let centered: Vec<f64> = y.iter().map(|y| y - average).collect();
             let y = Input::array("y", &centered, vec![y.len()])?;
-            Ok(vec![matrix("x", x)?, y, matrix("queries", self.queries(queries)?)?])
+            Ok(vec![Input::matrix("x", &x)?, y, Input::matrix("queries", &self.queries(queries)?)?])
         };
         let model = if matches!(self, MaunaLoa) { "mauna_loa" } else { "california" };
         Job { peers: PEERS, task, model, inputs: Box::new(inputs) }

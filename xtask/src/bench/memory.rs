@@ -7,9 +7,13 @@ use std::process::{self, Stdio};
 use anyhow::{Context, Result, ensure};
 use gp_benches::data::Data;
 use gp_benches::models::fit_once;
+use gp_benches::networks::folded::{Design, STORED, Survey};
+use gp_benches::networks::workloads::{UncertainCell, Workload, many_experts};
 use gp_benches::scores::forecast_table;
 use gp_core::kernels::matern52;
 use gp_core::{Gp, Noise};
+use gp_deep::Training;
+use nalgebra::DMatrix;
 
 use super::exact::Problem::California;
 use super::row::{Measure, Row, Target};
@@ -22,21 +26,31 @@ pub const METHOD: &str = "How a fresh process's peak resident memory grows with 
     buffers of a fixed size cancel. The model's rows go from n = 2,200 to 3,000, and the aim is two \
     n × n matrices. A triangle that is never written is never resident. \
     Prediction goes from 2·10⁵ to 10⁶ queries at n = 200, and its result is 16 bytes a query. \
-    `gpreg score` goes from 10⁶ to 4·10⁶ rows.";
+    `gpreg score` goes from 10⁶ to 4·10⁶ rows. A network's prediction is that of the folded \
+    section's walk, over the same numbers of queries. Its other rows are the whole peak of a process \
+    that starts and takes two steps of [its timed models](#training-networks): all of those on \
+    uncertain inputs in turn, and the largest of those trained by expert.";
 
 pub fn rows() -> Vec<Row> {
-    let row = |name, target, measure: fn() -> Result<f64>| {
-        Row::new(name, [target], move || {
+    let row = |name, targets: &[Target], measure: fn() -> Result<f64>| {
+        Row::new(name, targets, move || {
             Ok(Measure { values: vec![measure()?], ..Measure::default() })
         })
     };
-    let two_matrices = Target::AtMost(2.0, "matrices");
+    let two_matrices = &[Target::AtMost(2.0, "matrices")];
     vec![
         row("Gradient, 10 parameters", two_matrices, || gradient(1)),
         row("Gradient, 91 parameters", two_matrices, || gradient(10)),
         row("Whole fit, 10 parameters", two_matrices, || matrices(fit_once)),
-        row("Prediction", Target::AtMost(24.0, "bytes a query"), prediction),
-        row("`gpreg score`", Target::AtMost(1.0, "byte a row"), scoring).on_one_back_end(),
+        row("Prediction", &[Target::AtMost(24.0, "bytes a query")], prediction),
+        row("Network, uncertain inputs", &[Target::AtMost(200.0, "MB")], || {
+            training_peak(UncertainCell::all().into_iter().map(UncertainCell::workload))
+        }),
+        row("Network, 100,000 rows by expert", &[Target::AtMost(2000.0, "MB")], || {
+            training_peak([many_experts(100_000)])
+        }),
+        row("Network's prediction, bytes a query", &[], network_prediction),
+        row("`gpreg score`", &[Target::AtMost(1.0, "byte a row")], scoring).on_one_back_end(),
     ]
 }
 
@@ -72,11 +86,35 @@ fn gradient(terms: u32) -> Result<f64> {
     })
 }
 
+/// The bytes that each further query takes.
+fn per_query<R>(
+    queries: impl Fn(usize) -> Result<DMatrix<f64>>,
+    predict: impl Fn(&DMatrix<f64>) -> Result<R>,
+) -> Result<f64> {
+    let (few, many) = (200_000, 1_000_000);
+    Ok(growth([queries(few)?, queries(many)?], predict)? / (many - few) as f64)
+}
+
 fn prediction() -> Result<f64> {
-    let (problem, few, many) = (California(200), 200_000, 1_000_000);
-    let (posterior, queries) =
-        (problem.condition()?, [problem.queries(few)?, problem.queries(many)?]);
-    Ok(growth(queries, |queries| Ok(posterior.predict_latent(queries)?))? / (many - few) as f64)
+    let posterior = California(200).condition()?;
+    per_query(|count| California(200).queries(count), |at| Ok(posterior.predict_latent(at)?))
+}
+
+fn network_prediction() -> Result<f64> {
+    let Survey { train, test, inducing } = Survey::stored(STORED[0])?;
+    let model = Design::ISOTROPIC_WALK
+        .network(&inducing)?
+        .start(&train.for_network(), &Training::default())?;
+    per_query(|count| Ok(test.queries(count)), |at| Ok(model.predict_latent(at)?))
+}
+
+/// This process's peak in megabytes, after two steps of each.
+fn training_peak(workloads: impl IntoIterator<Item = Result<Workload>>) -> Result<f64> {
+    for workload in workloads {
+        let workload = workload?;
+        workload.train(workload.start()?, 2)?;
+    }
+    Ok(peak(process::id())? / 1e6)
 }
 
 fn scoring() -> Result<f64> {

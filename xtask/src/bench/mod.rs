@@ -7,6 +7,7 @@ mod contestant;
 mod exact;
 mod floors;
 mod memory;
+mod networks;
 mod report;
 mod row;
 mod scoring;
@@ -39,6 +40,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "fit", title: "Whole fits", method: exact::FIT, rows: exact::fit_rows, table: report::times },
     Section { name: "predict", title: "Prediction", method: exact::PREDICT, rows: exact::predict_rows, table: report::times },
     Section { name: "sequential", title: "Validation, updates and design", method: sequential::METHOD, rows: sequential::rows, table: report::times },
+    Section { name: "networks", title: "Training networks", method: networks::METHOD, rows: networks::rows, table: report::times },
     Section { name: "memory", title: "Memory", method: memory::METHOD, rows: memory::rows, table: report::amounts },
     Section { name: "scoring", title: "Scores", method: scoring::METHOD, rows: scoring::rows, table: report::times },
 ];

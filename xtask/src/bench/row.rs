@@ -4,6 +4,7 @@ use std::{fmt, fs};
 
 use anyhow::{Context, Result};
 use gp_benches::timing::{best, time};
+use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::contestant::Program;
@@ -69,6 +70,11 @@ impl Input {
     pub fn array(name: &str, values: &[f64], shape: Vec<usize>) -> Result<Self> {
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
         Ok(Self { shape, ..Self::file(&format!("{name}.f64"), &bytes)? })
+    }
+
+    /// Writes a matrix.
+    pub fn matrix(name: &str, x: &DMatrix<f64>) -> Result<Self> {
+        Self::array(name, x.transpose().as_slice(), vec![x.nrows(), x.ncols()])
     }
 
     /// Writes any file, to [`setup::input`].

@@ -50,10 +50,18 @@ const GATES: &[Gate] = &[
     Gate { name: "california", title: "California housing", compute: california::compute, quick: true },
     Gate { name: "defaults", title: "The default search on raw units", compute: defaults::compute, quick: true },
     Gate { name: "verdict", title: "The verdict's false alarms and power", compute: verdict::compute, quick: false },
+    Gate { name: "expected-kernel", title: "The expected kernel", compute: networks::expected_kernel::compute, quick: true },
+    Gate { name: "operations", title: "The expected kernel through a network", compute: networks::operations::compute, quick: false },
+    Gate { name: "walk-fields", title: "The walk against sampled fields", compute: networks::walk_fields::compute, quick: false },
+    Gate { name: "second-moment", title: "The second moment at uncertain inputs", compute: networks::second_moment::compute, quick: false },
+    Gate { name: "input-jitter", title: "The input jitter", compute: networks::input_jitter::compute, quick: false },
+    Gate { name: "uncertain-inputs", title: "Training on uncertain inputs", compute: networks::uncertain_inputs::compute, quick: false },
     Gate { name: "folded", title: "The folded section", compute: networks::folded::compute, quick: false },
     Gate { name: "walk-price", title: "What prices the walk", compute: networks::walk_price::compute, quick: false },
     Gate { name: "against-exact", title: "Networks against an exact GP", compute: networks::against_exact::compute, quick: false },
     Gate { name: "reported-variance", title: "Reported variance against Monte Carlo", compute: networks::reported_variance::compute, quick: false },
+    Gate { name: "two-layers", title: "Two layers on Walker Lake", compute: networks::two_layers::compute, quick: false },
+    Gate { name: "jura", title: "Rock and metals in the Jura", compute: networks::jura::compute, quick: false },
     Gate { name: "network-defaults", title: "Network defaults", compute: networks::defaults::compute, quick: false },
 ];
 

@@ -42,6 +42,14 @@ impl Section {
         rows.last_mut().expect("there is a row")
     }
 
+    /// Adds several rows as [`row`](Self::row) does, so that they can be judged together.
+    pub fn rows<const N: usize>(&mut self, figures: [(String, f64, usize); N]) -> &mut [Row; N] {
+        for (quantity, ours, decimals) in figures {
+            self.row(quantity, ours, decimals);
+        }
+        self.parts.last_mut().and_then(|(_, rows)| rows.last_chunk_mut()).expect("they were added")
+    }
+
     /// Adds a free-form table. Write its computed cells with [`rough_figure`] or `figure`.
     pub fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         self.parts.push((page::table(header, rows), Vec::new()));
@@ -99,6 +107,12 @@ impl Row {
     pub fn near_percent(&mut self, reference: f64, percent: f64) -> &mut Self {
         let met = 100.0 * (self.ours / reference - 1.0).abs() <= percent;
         self.reference(reference).require(format!("±{percent}%"), met)
+    }
+
+    /// Sets the published figure, and requires ours to be within `tolerance` of that.
+    pub fn near_published(&mut self, published: f64, tolerance: f64) -> &mut Self {
+        let met = (self.ours - published).abs() <= tolerance;
+        self.published(published).require(format!("±{tolerance} of the published"), met)
     }
 
     pub fn between(&mut self, low: f64, high: f64) -> &mut Self {
@@ -161,10 +175,11 @@ mod tests {
             section.row("between", ours, 0).between(0.9, 1.1);
             section.row("at least", -ours, 0).at_least(-1.1);
             section.row("both", ours, 0).at_least(0.0).at_most(1.1);
+            section.row("published", ours, 0).near_published(0.95, 0.1);
             section.row("strictly", ours, 0).above(0.0).below(1.2);
             section.row("not judged", ours, 0).reference(5);
             let outcomes: Vec<bool> = section.outcomes().map(|(_, met)| met).collect();
-            assert_eq!(outcomes, [expected; 6], "{ours}");
+            assert_eq!(outcomes, [expected; 7], "{ours}");
         }
     }
 }

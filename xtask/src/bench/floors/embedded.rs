@@ -51,6 +51,26 @@ pub(super) fn solve(lower: &DMatrix<f64>, sides: &mut [f64], layout: Layout, thr
     solve_lower_triangular_in_place(lower, view(sides, order, layout), par(threads));
 }
 
+/// C ← A B, where A has this shape.
+pub(super) fn multiply(
+    c: &mut [f64],
+    a: &[f64],
+    b: &[f64],
+    [rows, depth]: [usize; 2],
+    threads: usize,
+) {
+    let a = MatRef::from_column_major_slice(a, rows, depth);
+    let b = MatRef::from_column_major_slice(b, depth, b.len() / depth);
+    faer::linalg::matmul::matmul(
+        view(c, rows, Layout::Plain),
+        Accum::Replace,
+        a,
+        b,
+        1.0,
+        par(threads),
+    );
+}
+
 fn view(values: &mut [f64], rows: usize, layout: Layout) -> MatMut<'_, f64> {
     let columns = values.len() / rows;
     match layout {

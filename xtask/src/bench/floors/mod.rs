@@ -1,4 +1,4 @@
-//! The dense work that no exact method avoids, done by the back end's own routines on ready buffers.
+//! The dense work that no method avoids, done by the back end's own routines on ready buffers.
 //! Each comes in both layouts, and the faster counts.
 
 #[cfg_attr(feature = "openblas", path = "openblas.rs")]
@@ -47,6 +47,28 @@ pub fn triangular_solve(posterior: &Posterior, count: usize) -> Result<Vec<Floor
         sides.fill(1.0);
         Ok(time(|| bare::solve(lower, sides, layout, threads)).0)
     }))
+}
+
+/// The products in a sparse GP's step on `rows` rows: the kernel times B⁻¹, the gradient in B⁻¹, and
+/// the two that take that back to B.
+pub fn step_products(rows: usize, points: usize) -> Vec<Floor<'static>> {
+    let buffers = [rows, rows, points, points].map(|size| DMatrix::repeat(size, points, 1.0));
+    variants(points, buffers, |[kernel, solved, inverse, square], layout, threads| {
+        let (rows, points) = kernel.shape();
+        let [kernel, solved, inverse, square] =
+            [kernel, solved, inverse, square].map(DMatrix::as_mut_slice);
+        let (seconds, ()) = time(|| {
+            match layout {
+                Layout::Plain => bare::multiply(solved, kernel, inverse, [rows, points], threads),
+                Layout::Transposed => {
+                    bare::multiply(solved, inverse, kernel, [points, points], threads)
+                }
+            }
+            bare::multiply(square, kernel, solved, [points, rows], threads);
+            (0..2).for_each(|_| bare::multiply(square, inverse, inverse, [points; 2], threads));
+        });
+        Ok(seconds)
+    })
 }
 
 fn covariance(posterior: &Posterior) -> Result<DMatrix<f64>> {

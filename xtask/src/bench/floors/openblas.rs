@@ -41,6 +41,22 @@ pub(super) fn solve(lower: &DMatrix<f64>, sides: &mut [f64], layout: Layout, thr
     unsafe { blas::dtrsm(side, b'L', transpose, b'N', m, n, 1.0, lower, order, sides, m) };
 }
 
+/// C ← A B, where A has this shape.
+pub(super) fn multiply(
+    c: &mut [f64],
+    a: &[f64],
+    b: &[f64],
+    [rows, depth]: [usize; 2],
+    threads: usize,
+) {
+    openblas_set_num_threads(threads as c_int);
+    let columns = b.len() / depth;
+    assert!(a.len() == rows * depth && c.len() == rows * columns);
+    let [m, n, k] = [rows, columns, depth].map(|size| size as i32);
+    // SAFETY: A is m × k, B holds at least k × n values, and C is m × n.
+    unsafe { blas::dgemm(b'N', b'N', m, n, k, 1.0, a, m, b, k, 0.0, c, m) };
+}
+
 fn order(matrix: &DMatrix<f64>) -> i32 {
     assert!(matrix.is_square());
     matrix.nrows() as i32

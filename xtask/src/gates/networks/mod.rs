@@ -3,8 +3,16 @@
 
 pub mod against_exact;
 pub mod defaults;
+pub mod expected_kernel;
 pub mod folded;
+pub mod input_jitter;
+pub mod jura;
+pub mod operations;
 pub mod reported_variance;
+pub mod second_moment;
+pub mod two_layers;
+pub mod uncertain_inputs;
+pub mod walk_fields;
 pub mod walk_price;
 
 mod holes;

@@ -31,8 +31,8 @@ pub fn compute(section: &mut Section) -> Result<()> {
     );
     section.text(
         "- **Weights held.** α and B = K + D keep their values under the expected kernel K. A draw has \
-         the mean k α and the variance max(1 − k B⁻¹ kᵀ, 0). This is what the conditioned second moment \
-         approximates.\n\
+         the mean k α and the variance max(1 − k B⁻¹ kᵀ, 0). The conditioned second moment holds \
+         these too, but averages k over the inducing inputs where we draw them.\n\
          - **Data held.** The pseudo-observations B α keep their values, and each draw conditions an \
          exact GP on them, with the noise D and the kernel among its own inducing inputs.",
     );

@@ -5,6 +5,9 @@ use gp_deep::ExpertColumn;
 use nalgebra::{DMatrix, DVector, RowDVector};
 use rand::rngs::StdRng;
 
+/// The draws that are held at once.
+const BATCH: usize = 500;
+
 /// The normal law of one column at some locations.
 pub struct Law {
     mean: RowDVector<f64>,
@@ -56,18 +59,29 @@ fn inverse_square_root(covariance: &DMatrix<f64>) -> DMatrix<f64> {
     &eigen.eigenvectors * DMatrix::from_diagonal(&scales) * eigen.eigenvectors.transpose()
 }
 
-/// The exact kernel between two locations at each draw. Each input's draws are in practical ranges.
-pub fn kernel_draws(
+/// The exact kernel between each pair of locations, averaged over `count` draws. `draw` gives some
+/// more of each input, as [`Law::draw`] does and in practical ranges.
+pub fn averaged_kernel(
     family: Family,
-    inputs: &[DMatrix<f64>],
-    (i, j): (usize, usize),
-) -> DVector<f64> {
-    let mut squares = DVector::zeros(inputs[0].nrows());
-    for draws in inputs {
-        let (a, b) = (draws.column(i), draws.column(j));
-        let pairs = squares.as_mut_slice().iter_mut().zip(a.as_slice().iter().zip(b.as_slice()));
-        pairs.for_each(|(sum, (a, b)): (&mut f64, _)| *sum += (a - b).powi(2));
+    pairs: &[(usize, usize)],
+    count: usize,
+    mut draw: impl FnMut(usize) -> Vec<DMatrix<f64>>,
+) -> Vec<f64> {
+    let (batches, mut squares) = (count.div_ceil(BATCH), DVector::zeros(BATCH));
+    let (mut averages, shares) =
+        (vec![0.0; pairs.len()], DVector::repeat(BATCH, ((batches * BATCH) as f64).recip()));
+    for _ in 0..batches {
+        let inputs = draw(BATCH);
+        for (average, &(i, j)) in averages.iter_mut().zip(pairs) {
+            squares.as_mut_slice().fill(0.0);
+            for draws in &inputs {
+                let [a, b] = [i, j].map(|location| &draws.as_slice()[location * BATCH..][..BATCH]);
+                let each = squares.as_mut_slice().iter_mut().zip(a.iter().zip(b));
+                each.for_each(|(sum, (a, b))| *sum += (a - b).powi(2));
+            }
+            family.correlate(squares.as_mut_slice());
+            *average += squares.dot(&shares);
+        }
     }
-    family.correlate(squares.as_mut_slice());
-    squares
+    averages
 }

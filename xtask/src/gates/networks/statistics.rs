@@ -5,6 +5,9 @@ use gp_core::Observed;
 use gp_scoring::{Ensemble, Forecast, coverage, crps, squared_error};
 use nalgebra::DMatrix;
 
+use crate::gates::Section;
+use crate::gates::section::Row;
+
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, n), x| (sum + x, n + 1.0));
     sum / count
@@ -70,6 +73,20 @@ impl Accuracy {
         let by_case = samples.transpose();
         let scores = Self::of(truth, &Ensemble::new(by_case.as_slice(), samples.ncols())?)?;
         Ok(Self { coverage: sample_coverage(truth, samples, 0.9), ..scores })
+    }
+
+    /// Adds the rows of its RMSE, its coverage and its CRPS.
+    pub fn report<'s>(
+        self,
+        section: &'s mut Section,
+        model: &str,
+        decimals: usize,
+    ) -> &'s mut [Row; 3] {
+        section.rows([
+            (format!("{model}: RMSE"), self.rmse, decimals),
+            (format!("{model}: 90% coverage"), self.coverage, 3),
+            (format!("{model}: CRPS"), self.crps, decimals),
+        ])
     }
 
     pub fn average(runs: &[Self]) -> Self {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use gp_benches::networks::folded::{Design, Ranges, Rule, STORED, Shape};
+use gp_deep::nodes::Walk;
 
 use super::holes::{HoleScores, mean_score, stored_surveys};
 use super::{EXACT_GP, for_each};
@@ -46,7 +47,8 @@ pub fn compute(section: &mut Section) -> Result<()> {
             let row = section.row(format!("{price}: calibration, set {set}"), run.calibration, 2);
             row.published(calibration).near(calibration, 0.1);
         }
-        let reach = models[0].members()[0].reaches()[0].reach;
+        let Walk { steps, step, .. } = Walk::default();
+        let reach = steps as f64 * step * models[0].members()[0].parameter("walk.amplitude")?[0];
         let ours = [runs[0].score, runs[0].median, reach].map(|value| figure(value, 2));
         let published = PUBLISHED.get(place).copied().unwrap_or_default();
         details.push([&[price.into()][..], &ours, &[published.into()]].concat());
