@@ -44,6 +44,11 @@ pub fn compute(section: &mut Section) -> Result<()> {
          with the published ones in brackets. The first two are of the second moment, and must be below \
          0.025; sampling alone leaves up to 0.018. The others must be within 20% of the published.",
     );
+    section.text(
+        "The target's mean is held. The record steps it in ppm, so that it all but stays put, and we \
+         would step it in sds. It would then take over from the node's bias, and shrink the latent \
+         means by which the errors are divided.",
+    );
     let (families, mut rows) = ([Rbf, Matern12, Matern32, Matern52], Vec::new());
     for (place, errors) in for_each(families, errors)?.into_iter().enumerate() {
         for (step, ours) in errors.into_iter().enumerate() {
@@ -66,7 +71,8 @@ pub fn compute(section: &mut Section) -> Result<()> {
 
 /// The [`COLUMNS`] at each level.
 fn errors(family: Family) -> Result<Vec<[f64; 5]>> {
-    let (samples, training) = (walker_lake::samples()?, Training::default().steps(150));
+    let training = Training::default().steps(150).hold("f.target_mean");
+    let samples = walker_lake::samples()?;
     let (data, gp) = (samples.for_network(), family.node(1));
     let network = |node: Node| one_node(isotropic_root(40.0, Inducing::KMeans(100)), node);
     let trained = network(gp.clone().into())?.fit(&data, &training)?.0;
