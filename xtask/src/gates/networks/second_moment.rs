@@ -1,6 +1,7 @@
 //! A trained GP read at uncertain inputs, against reading it at draws of those inputs.
 
 use anyhow::Result;
+use gp_benches::data::Csv;
 use gp_benches::networks::Family::{self, Matern12, Matern32, Matern52, Rbf};
 use gp_benches::networks::{isotropic_root, normals, one_node, scattered, walker_lake};
 use gp_deep::nodes::baselines::Baseline;
@@ -45,9 +46,11 @@ pub fn compute(section: &mut Section) -> Result<()> {
          0.025; sampling alone leaves up to 0.018. The others must be within 20% of the published.",
     );
     section.text(
-        "The target's mean is held. The record steps it in ppm, so that it all but stays put, and we \
-         would step it in sds. It would then take over from the node's bias, and shrink the latent \
-         means by which the errors are divided.",
+        "The last three columns belong to the fit. The centres are the reference's \
+         (`walker_inducing.csv`): on five other sets, ours or scikit-learn's, some of those cells were \
+         more than 20% off, the marginal rule's mean by up to eightfold. The target's mean is held. \
+         The record steps it in ppm, so that it all but stays put, and we would step it in sds. It would \
+         then take over from the node's bias, and shrink the latent means by which errors are divided.",
     );
     let (families, mut rows) = ([Rbf, Matern12, Matern32, Matern52], Vec::new());
     for (place, errors) in for_each(families, errors)?.into_iter().enumerate() {
@@ -73,8 +76,9 @@ pub fn compute(section: &mut Section) -> Result<()> {
 fn errors(family: Family) -> Result<Vec<[f64; 5]>> {
     let training = Training::default().steps(150).hold("f.target_mean");
     let samples = walker_lake::samples()?;
+    let centres = Csv::open("walker_inducing")?.matrix(&["x", "y"])?;
     let (data, gp) = (samples.for_network(), family.node(1));
-    let network = |node: Node| one_node(isotropic_root(40.0, Inducing::KMeans(100)), node);
+    let network = |node: Node| one_node(isotropic_root(40.0, Inducing::at(&centres)), node);
     let trained = network(gp.clone().into())?.fit(&data, &training)?.0;
     let second = &trained.members()[0];
     let under_another_rule = |node| {

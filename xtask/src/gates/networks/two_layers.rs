@@ -53,7 +53,10 @@ pub fn compute(section: &mut Section) -> Result<()> {
         Ok(case
             .layers
             .network()?
-            .fit(&train.for_network(), &Training::default().steps(case.steps))?
+            .fit(
+                &train.for_network(),
+                &Training::default().steps(case.steps).hold("f.target_mean"),
+            )?
             .0)
     })?;
     let mut flat = None;
