@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::figure::figure;
+use super::figure::rough_figure;
 use crate::page;
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub struct Row {
     reference: String,
     ours: f64,
     decimals: usize,
+    slack: f64,
     /// Each criterion in words, and whether it is met. NaN meets none.
     criteria: Vec<(String, bool)>,
 }
@@ -41,7 +42,15 @@ impl Section {
         rows.last_mut().expect("there is a row")
     }
 
-    /// Adds a free-form table. Write its computed cells with [`figure`].
+    /// Adds several rows as [`row`](Self::row) does, so that they can be judged together.
+    pub fn rows<const N: usize>(&mut self, figures: [(String, f64, usize); N]) -> &mut [Row; N] {
+        for (quantity, ours, decimals) in figures {
+            self.row(quantity, ours, decimals);
+        }
+        self.parts.last_mut().and_then(|(_, rows)| rows.last_chunk_mut()).expect("they were added")
+    }
+
+    /// Adds a free-form table. Write its computed cells with [`rough_figure`] or `figure`.
     pub fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         self.parts.push((page::table(header, rows), Vec::new()));
     }
@@ -80,6 +89,12 @@ impl Row {
         self
     }
 
+    /// How far ours may be from the page's figure without the page being stale.
+    pub fn slack(&mut self, slack: f64) -> &mut Self {
+        self.slack = slack;
+        self
+    }
+
     /// Sets the reference, and requires ours to be within `tolerance` of it.
     pub fn near(&mut self, reference: f64, tolerance: f64) -> &mut Self {
         let met = (self.ours - reference).abs() <= tolerance;
@@ -94,6 +109,12 @@ impl Row {
         self.reference(reference).require(format!("±{percent}%"), met)
     }
 
+    /// Sets the published figure, and requires ours to be within `tolerance` of that.
+    pub fn near_published(&mut self, published: f64, tolerance: f64) -> &mut Self {
+        let met = (self.ours - published).abs() <= tolerance;
+        self.published(published).require(format!("±{tolerance} of the published"), met)
+    }
+
     pub fn between(&mut self, low: f64, high: f64) -> &mut Self {
         self.require(format!("{low} to {high}"), (low..=high).contains(&self.ours))
     }
@@ -104,6 +125,14 @@ impl Row {
 
     pub fn at_most(&mut self, high: f64) -> &mut Self {
         self.require(format!("≤ {high}"), self.ours <= high)
+    }
+
+    pub fn above(&mut self, low: f64) -> &mut Self {
+        self.require(format!("> {low}"), self.ours > low)
+    }
+
+    pub fn below(&mut self, high: f64) -> &mut Self {
+        self.require(format!("< {high}"), self.ours < high)
     }
 
     /// Any other criterion.
@@ -122,7 +151,7 @@ impl Row {
             self.quantity.clone(),
             self.published.clone(),
             self.reference.clone(),
-            figure(self.ours, self.decimals),
+            rough_figure(self.ours, self.decimals, self.slack),
             criteria.join(", "),
             self.is_met().map_or("", outcome).into(),
         ]
@@ -146,9 +175,11 @@ mod tests {
             section.row("between", ours, 0).between(0.9, 1.1);
             section.row("at least", -ours, 0).at_least(-1.1);
             section.row("both", ours, 0).at_least(0.0).at_most(1.1);
+            section.row("published", ours, 0).near_published(0.95, 0.1);
+            section.row("strictly", ours, 0).above(0.0).below(1.2);
             section.row("not judged", ours, 0).reference(5);
             let outcomes: Vec<bool> = section.outcomes().map(|(_, met)| met).collect();
-            assert_eq!(outcomes, [expected; 5], "{ours}");
+            assert_eq!(outcomes, [expected; 7], "{ours}");
         }
     }
 }
