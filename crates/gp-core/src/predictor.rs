@@ -33,7 +33,7 @@ impl<'a> From<&'a DMatrix<f64>> for Queries<'a> {
 }
 
 /// A fitted model of one target, of any kind.
-pub trait Predictor {
+pub trait Predictor: Sync {
     /// The function, without noise.
     ///
     /// # Errors
