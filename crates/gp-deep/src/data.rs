@@ -38,6 +38,14 @@ impl<'a> Data<'a> {
         self.y.nrows()
     }
 
+    /// Runs `work` on a copy of these rows.
+    pub(crate) fn with_rows<R>(&self, rows: &[usize], work: impl FnOnce(&Data<'_>) -> R) -> R {
+        let x = self.inputs.x.select_rows(rows);
+        let variances = self.inputs.variances.map(|variances| variances.select_rows(rows));
+        let inputs = Queries::uncertain(&x, variances.as_ref());
+        work(&Data { inputs, y: self.y.select_rows(rows), names: self.names.clone() })
+    }
+
     pub(crate) fn check(&self, targets: usize) -> Result<()> {
         check_shape("the number of targets", self.inputs.x.nrows(), self.len())?;
         check_shape("the number of target columns", targets, self.y.ncols())?;

@@ -52,6 +52,8 @@ pub struct Reach {
     pub reach: f64,
     /// The field's shortest practical range.
     pub range: f64,
+    /// Whether it is one step from certain inputs, whose moments are exact at any reach.
+    pub is_exact: bool,
 }
 
 impl Reach {
@@ -60,9 +62,9 @@ impl Reach {
         self.reach / self.range
     }
 
-    /// Whether it is within a fifth of the range, where the walk's linearised variance holds.
-    pub fn is_short(&self) -> bool {
-        self.share() <= 0.2
+    /// Whether the walk's linearised variance holds: it is exact, or within a fifth of the range.
+    pub fn linearisation_holds(&self) -> bool {
+        self.is_exact || self.share() <= 0.2
     }
 }
 
@@ -138,7 +140,8 @@ impl Member {
         count: usize,
         seed: u64,
     ) -> Result<Vec<DMatrix<f64>>> {
-        self.draw(self.network.find(node)?, at.into(), count, seed, |column| column.realization)
+        let keys = Keys { seed, ..Keys::default() };
+        self.draw(self.network.find(node)?, at.into(), count, keys, |column| column.realization)
     }
 
     /// `count` draws of a part of each of a node's columns.
@@ -147,12 +150,12 @@ impl Member {
         node: usize,
         at: Queries<'_>,
         count: usize,
-        seed: u64,
+        keys: Keys,
         part: for<'t> fn(&Column<'t>) -> Var<'t>,
     ) -> Result<Vec<DMatrix<f64>>> {
         let (variances, rows, mut draws) = (self.check_queries(at)?, at.x.nrows(), Vec::new());
         for first in (0..count.max(1)).step_by(DRAWS) {
-            let (keys, mut width) = (Keys { seed, round: (first / DRAWS) as u64, expert: 0 }, 0);
+            let (keys, mut width) = (Keys { round: (first / DRAWS) as u64, ..keys }, 0);
             let evaluator = Evaluator::new(self, (variances, Some(at)), Some(keys), |graph, _| {
                 width = graph.top[node].width();
                 Ok(graph.top[node].columns.iter().map(part).collect())
@@ -330,7 +333,9 @@ impl Member {
             let scales = self.parameter(&format!("{}.length_scale", field.name)).ok()?;
             let range = scales.iter().copied().fold(f64::INFINITY, f64::min)
                 / Family::of(&gp.kernel)?.unit_scale();
+            let start = &self.network.nodes()[self.network.find(&field.reads[0]).ok()?].node;
             Some(Reach {
+                is_exact: walk.steps == 1 && matches!(start, Node::Input(root) if !root.uncertain),
                 node: named.name.clone(),
                 reach: walk.steps as f64 * walk.step * amplitude,
                 range,

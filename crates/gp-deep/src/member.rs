@@ -19,13 +19,14 @@ use crate::{Error, Network, Result, Training};
 /// The most that is added to the diagonal of a kernel matrix.
 pub(crate) const MAX_NUGGET: f64 = 1e-4;
 
-/// One start's inducing points and parameters. A [`Model`](crate::Model) is an equal mixture of them.
+/// One start's inducing points and parameters. A [`Model`](crate::Model) is a mixture of them.
 #[derive(Clone)]
 pub struct Member {
     pub(crate) network: Network,
     pub(crate) setting: Arc<Setting>,
     pub(crate) layout: Arc<Layout>,
     pub(crate) values: Vec<f64>,
+    pub(crate) weight: usize,
     pub(crate) nugget: f64,
     pub(crate) by_expert: bool,
     /// The columns of the inputs.
@@ -72,7 +73,26 @@ impl Member {
         let setting = Setting::new(network, data, seed)?;
         let mut member = Self::blank(network, setting, data.inputs.x.ncols(), training.memory)?;
         (member.values, member.nugget) = (member.layout.start(seed), training.nugget);
-        member.check_data(data).map(|()| member)
+        member.check_data(data)?;
+        member.silence_experts_without(data);
+        Ok(member)
+    }
+
+    /// An expert that is nearest to no row starts at its prior, which training would near only slowly.
+    fn silence_experts_without(&mut self, data: &Data<'_>) {
+        let roots = self.network.roots().zip(&self.setting.roots);
+        let unused: Vec<bool> = roots
+            .flat_map(|((_, input), root)| root.group(input, data.inputs.x, 0..data.len()))
+            .map(|rows| rows.is_empty())
+            .collect();
+        for group in self.layout.groups.iter().filter(|group| group.name.ends_with(".pseudo_noise")) {
+            for place in group.places.clone() {
+                let entry = &self.layout.entries[place];
+                if entry.owner.is_some_and(|expert| unused[expert]) {
+                    self.values[place] = entry.bounds.1;
+                }
+            }
+        }
     }
 
     /// One with no values yet.
@@ -100,12 +120,23 @@ impl Member {
             setting,
             layout,
             values: Vec::new(),
+            weight: 1,
             nugget: MAX_NUGGET,
             by_expert: false,
             inputs,
             memory,
             cache: Arc::default(),
         })
+    }
+
+    /// Its description.
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// The places that it takes in its mixture: 1, but for a [`Preset`](crate::Preset)'s flat member.
+    pub fn weight(&self) -> usize {
+        self.weight
     }
 
     /// Each group of parameters, such as `f.length_scale`, with its values. Those of the experts run

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use crate::inducing::range;
 use crate::{Data, Member, Network, Result, Target};
 
-/// A trained network: an equal mixture of one or more [`Member`]s. It keeps none of its rows.
+/// A trained network: a mixture of one or more [`Member`]s. It keeps none of its rows.
 ///
 /// Its predictions are of its first target; [`target`](Self::target) gives the others, and more kinds.
 #[derive(Clone, Debug)]
@@ -32,14 +32,18 @@ impl Model {
         }
     }
 
-    /// Its description.
+    /// The description of its first member. The others have the same outputs.
     pub fn network(&self) -> &Network {
         &self.members[0].network
     }
 
-    /// Its members, from the highest bound down.
+    /// Its members, from the highest bound down. A [`Preset`](crate::Preset)'s flat one is last.
     pub fn members(&self) -> &[Member] {
         &self.members
+    }
+
+    pub(crate) fn total_weight(&self) -> f64 {
+        self.members.iter().map(|member| member.weight as f64).sum()
     }
 
     /// Its members, to set their parameters.

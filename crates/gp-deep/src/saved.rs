@@ -1,4 +1,4 @@
-//! The model file: JSON that holds the network, its inducing points and its parameters, with exact floats.
+//! The model file: JSON that holds each member's network, inducing points and parameters, exactly.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
@@ -25,7 +25,6 @@ pub struct SavedModel {
     version: u64,
     /// Whatever travels with the model and has no effect on it, under a key for each program.
     pub extra: BTreeMap<String, serde_json::Value>,
-    network: Network,
     input_names: Vec<String>,
     input_ranges: Vec<(f64, f64)>,
     members: Vec<SavedMember>,
@@ -34,6 +33,8 @@ pub struct SavedModel {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedMember {
+    network: Network,
+    weight: usize,
     setting: Setting,
     nugget: f64,
     by_expert: bool,
@@ -59,22 +60,29 @@ impl SavedModel {
     ///
     /// If its parts do not match, or a number is outside its domain.
     pub fn open(self, memory_limit: u64) -> Result<Model> {
-        let Self { network, input_names, input_ranges: ranges, members, .. } = self;
-        check_count("the number of members", 1, MAX_STARTS, members.len())?;
+        let Self { input_names, input_ranges: ranges, members, .. } = self;
+        let total = members.iter().fold(0, |sum, member| member.weight.saturating_add(sum));
+        check_count("the sum of the members' weights", 1, MAX_STARTS, total)?;
+        let laws = |member: &SavedMember| -> Vec<_> {
+            let outputs = member.network.output_widths();
+            outputs.map(|(output, width)| (output.likelihood, output.pca.is_some(), width)).collect()
+        };
+        let refuse = |problem: &str| Err(gp_core::Error::NotAModel { problem: problem.into() });
+        if members.iter().any(|member| laws(member) != laws(&members[0])) {
+            refuse("its members have different outputs")?;
+        }
         if !input_names.is_empty() {
             check_shape("the number of input names", ranges.len(), input_names.len())?;
         }
-        let member = |SavedMember { setting, nugget, by_expert, parameters }| {
+        let member = |SavedMember { network, weight, setting, nugget, by_expert, parameters }| {
             setting.check(&network, ranges.len())?;
-            if !(nugget > 0.0 && nugget <= MAX_NUGGET) {
-                return Err(gp_core::Error::NotAModel {
-                    problem: "its nugget is out of range".into(),
-                }
-                .into());
+            if !(nugget > 0.0 && nugget <= MAX_NUGGET && weight > 0) {
+                refuse("a member's nugget or weight is out of range")?;
             }
             let mut member =
                 Member::blank(&network, setting, ranges.len(), MemoryLimit(memory_limit))?;
             (member.values, member.nugget) = (vec![0.0; member.layout.entries.len()], nugget);
+            member.weight = weight;
             member.set_by_expert(by_expert);
             check_shape(
                 "the number of groups of parameters",
@@ -110,6 +118,8 @@ impl TryFrom<&ModelFile> for SavedModel {
 impl From<&Model> for SavedModel {
     fn from(model: &Model) -> Self {
         let member = |member: &Member| SavedMember {
+            network: member.network.clone(),
+            weight: member.weight,
             setting: (*member.setting).clone(),
             nugget: member.nugget,
             by_expert: member.by_expert,
@@ -122,7 +132,6 @@ impl From<&Model> for SavedModel {
             format: Self::FORMAT.into(),
             version: FORMAT_VERSION,
             extra: BTreeMap::new(),
-            network: model.network().clone(),
             input_names: model.input_names.clone(),
             input_ranges: model.ranges.clone(),
             members: model.members.iter().map(member).collect(),

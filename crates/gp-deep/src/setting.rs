@@ -1,12 +1,15 @@
 //! What a network takes from its data before training, and never trains.
 
+use std::ops::Range;
+
 use gp_core::Queries;
 use gp_kernels::{Column, MAX_MAGNITUDE};
+use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, mean_and_sd};
 use crate::error::{Refusal, check_count, require};
-use crate::inducing::{MAX_EXPERTS, MAX_POINTS, Point};
+use crate::inducing::{Centres, MAX_EXPERTS, MAX_POINTS, Point};
 use crate::likelihood::Scaling;
 use crate::network::{MAX_WIDTH, Network};
 use crate::nodes::Input;
@@ -64,6 +67,21 @@ impl Root {
         } else {
             self.spread.clone()
         }
+    }
+
+    /// These rows of `x`, in a list for each expert: those nearest to the middle of its points.
+    pub fn group(&self, input: &Input, x: &DMatrix<f64>, rows: Range<usize>) -> Vec<Vec<usize>> {
+        let middle = |points: &Vec<Point>| {
+            let mean = |axis| points.iter().map(|point| point[axis] / points.len() as f64).sum();
+            (0..self.inputs.len()).map(mean).collect()
+        };
+        let middles: Vec<Point> = self.experts.iter().map(middle).collect();
+        let point = |row| self.inputs.iter().map(|&input| x[(row, input)]).collect();
+        let points: Vec<Point> = rows.clone().map(point).collect();
+        let mut groups = vec![Vec::new(); middles.len()];
+        rows.zip(Centres::new(&points, &self.units(input)).nearest(&middles))
+            .for_each(|(row, (expert, _))| groups[expert].push(row));
+        groups
     }
 
     pub fn locations(&self) -> impl Iterator<Item = &Point> {

@@ -6,16 +6,15 @@ use nalgebra::DMatrix;
 
 use super::{Evaluator, Selection};
 use crate::graph::Variances;
-use crate::inducing::{Centres, Point};
+use crate::nodes::Input;
+use crate::setting::Root;
 use crate::{Error, Member, Result};
 
 /// The share of the weight that a cell's experts hold, at each of its own expert's locations.
 const HELD: f64 = 0.99;
 
 pub struct Cells {
-    inputs: Vec<usize>,
-    units: Vec<f64>,
-    middles: Vec<Point>,
+    root: (Root, Input),
     /// Each cell's experts in rising order, and their average weights there.
     pub experts: Vec<Vec<usize>>,
     weights: Vec<Vec<f64>>,
@@ -37,19 +36,7 @@ impl Cells {
                 .map(|weight| graph.sum_over_experts(0, weight))
                 .collect())
         })?;
-        let middle = |points: &Vec<Point>| {
-            (0..root.inputs.len())
-                .map(|axis| points.iter().map(|point| point[axis] / points.len() as f64).sum())
-                .collect()
-        };
-        let middles = root.experts.iter().map(middle).collect();
-        let mut cells = Self {
-            inputs: root.inputs.clone(),
-            units: root.units(input),
-            middles,
-            experts: Vec::new(),
-            weights: Vec::new(),
-        };
+        let mut cells = Self { root: (root.clone(), input.clone()), experts: Vec::new(), weights: Vec::new() };
         for (home, points) in root.experts.iter().enumerate() {
             let place = |input: usize| root.inputs.iter().position(|&read| read == input);
             let x = DMatrix::from_fn(points.len(), member.inputs, |point, input| {
@@ -84,14 +71,7 @@ impl Cells {
 
     /// These rows of `x`, in a list for each cell.
     pub fn group(&self, x: &DMatrix<f64>, rows: Range<usize>) -> Vec<Vec<usize>> {
-        let points: Vec<Point> = rows
-            .clone()
-            .map(|row| self.inputs.iter().map(|&input| x[(row, input)]).collect())
-            .collect();
-        let mut groups = vec![Vec::new(); self.middles.len()];
-        rows.zip(Centres::new(&points, &self.units).nearest(&self.middles))
-            .for_each(|(row, (cell, _))| groups[cell].push(row));
-        groups
+        self.root.0.group(&self.root.1, x, rows)
     }
 }
 

@@ -67,6 +67,16 @@ impl Inducing {
         Self::Given(vec![locations.row_iter().map(|row| row.iter().copied().collect()).collect()])
     }
 
+    /// Its experts, before any data. A grid is taken to have many.
+    pub(crate) fn experts_hint(&self) -> usize {
+        match self {
+            Self::KMeans(_) => 1,
+            Self::Split { experts, .. } => *experts,
+            Self::Grid { .. } => MAX_EXPERTS,
+            Self::Given(experts) => experts.len(),
+        }
+    }
+
     pub(crate) fn check(&self, width: usize) -> Result<(), Refusal> {
         self.check_for(width, 1)
     }

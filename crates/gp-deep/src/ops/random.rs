@@ -52,6 +52,16 @@ impl Stream {
     }
 }
 
+/// For antithetic draws, copies each even one to the next, with every `stride`-th entry negated.
+fn mirror(inputs: Inputs<'_>, draws: &mut Array, stride: usize) {
+    for draw in (0..DRAWS).step_by(2).filter(|_| inputs.keys.antithetic) {
+        for row in 0..draws.shape().0 {
+            let sign = if row % stride == 0 { -1.0 } else { 1.0 };
+            *draws.get_mut(row, draw + 1) = sign * draws.get(row, draw);
+        }
+    }
+}
+
 /// It holds whether its input is the rows' numbers.
 struct Normals(Stream, bool);
 
@@ -67,6 +77,7 @@ impl Op for Normals {
             let mut rng = self.0.generator(inputs, key);
             (0..DRAWS).for_each(|draw| *outputs[0].get_mut(row, draw) = rng.sample(StandardNormal));
         }
+        mirror(inputs, &mut outputs[0], 1);
         Ok(())
     }
 }
@@ -90,6 +101,7 @@ impl Op for Features {
                 feature[1] = rng.random_range(0.0..2.0);
             }
         }
+        mirror(inputs, &mut outputs[0], 2 + self.inputs);
         Ok(())
     }
 }

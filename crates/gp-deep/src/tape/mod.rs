@@ -70,6 +70,8 @@ pub struct Keys {
     /// The training step, or the batch of draws.
     pub round: u64,
     pub expert: usize,
+    /// Whether each odd draw has the normals of the one before, negated.
+    pub antithetic: bool,
 }
 
 /// An operation's inputs, in the order that it was given them.

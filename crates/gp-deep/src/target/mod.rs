@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 
 use crate::error::check_count;
 use crate::likelihood::{CLASS_VARIANCE, Decoder};
-use crate::{Error, LaplaceForecast, Likelihood, Model, Output, Result};
+use crate::{Error, LaplaceForecast, Likelihood, Member, Model, Output, Result};
 
 /// One column of a model's targets.
 ///
@@ -18,6 +18,8 @@ pub struct Target<'m> {
     model: &'m Model,
     number: usize,
     output: &'m Output,
+    /// That output's place among the network's.
+    place: usize,
     /// Its place among its output's columns, and that output's among all the outputs' columns.
     column: usize,
     columns: std::ops::Range<usize>,
@@ -40,9 +42,9 @@ impl<'m> Target<'m> {
         let (output, width) = outputs[place];
         let members = model.members.iter().filter(|_| !output.is_categorical());
         let decoders = members
-            .map(|member| Decoder::new(member, output, &member.setting.scalings[place]))
+            .map(|member| Decoder::new(member, &member.network.outputs()[place], &member.setting.scalings[place]))
             .collect::<Result<_>>()?;
-        Ok(Self { model, number, output, column, columns: first..first + width, decoders })
+        Ok(Self { model, number, output, place, column, columns: first..first + width, decoders })
     }
 
     /// Its warp, with every number written out.
@@ -57,12 +59,12 @@ impl<'m> Target<'m> {
     /// none for a categorical target or under a PCA.
     pub fn noise_variance(&self) -> Option<f64> {
         let factor = if self.output.likelihood == Likelihood::Laplace { 2.0 } else { 1.0 };
-        let each = self
-            .decoders
-            .iter()
-            .map(|decoder| &decoder.columns[self.column])
-            .map(|column| (column.noise * column.sd).powi(2));
-        self.check_law().ok().map(|()| factor * each.sum::<f64>() / self.decoders.len() as f64)
+        let share = |(member, decoder): (&Member, &Decoder)| {
+            let column = &decoder.columns[self.column];
+            member.weight as f64 * (column.noise * column.sd).powi(2) / self.model.total_weight()
+        };
+        let average: f64 = self.model.members.iter().zip(&self.decoders).map(share).sum();
+        self.check_law().ok().map(|()| factor * average)
     }
 
     /// The function, without noise.
@@ -124,7 +126,7 @@ impl<'m> Target<'m> {
             });
             for (mut sum, log_odds) in sum.row_iter_mut().zip(log_odds.row_iter()) {
                 let odds = log_odds.add_scalar(-log_odds.max()).map(f64::exp);
-                sum += &odds / (odds.sum() * self.model.members.len() as f64);
+                sum += &odds * (member.weight as f64 / (odds.sum() * self.model.total_weight()));
             }
         }
         Ok(sum)
@@ -134,18 +136,20 @@ impl<'m> Target<'m> {
     fn warped_moments(&self, at: Queries<'_>, noise: f64) -> Result<(Vec<f64>, Vec<f64>)> {
         self.check_law()?;
         let (rows, place) = (at.x.nrows(), self.columns.start + self.column);
-        let (mut means, mut sums) = (vec![0.0; rows], vec![0.0; rows]);
-        for ((member, decoder), count) in self.model.members.iter().zip(&self.decoders).zip(1u32..)
-        {
+        let (mut means, mut sums, mut total) = (vec![0.0; rows], vec![0.0; rows], 0.0);
+        for (member, decoder) in self.model.members.iter().zip(&self.decoders) {
             let (moments, column) = (member.output_moments(at)?, &decoder.columns[self.column]);
+            let weight = member.weight as f64;
+            total += weight;
+            let share = weight / total;
             for (row, (mean, sum)) in means.iter_mut().zip(&mut sums).enumerate() {
-                let own = column.mean + column.sd * moments.mean[(row, place)];
-                let (gap, earlier) = (own - *mean, f64::from(count - 1) / f64::from(count));
-                *mean += gap / f64::from(count);
-                *sum += column.sd.powi(2) * moments.variance[(row, place)] + earlier * gap * gap;
+                let gap = column.mean + column.sd * moments.mean[(row, place)] - *mean;
+                let variance = column.sd.powi(2) * moments.variance[(row, place)];
+                *mean += share * gap;
+                *sum += weight * (variance + (1.0 - share) * gap * gap);
             }
         }
-        sums.iter_mut().for_each(|sum| *sum = (*sum / self.decoders.len() as f64 + noise).sqrt());
+        sums.iter_mut().for_each(|sum| *sum = (*sum / total + noise).sqrt());
         Ok((means, sums))
     }
 

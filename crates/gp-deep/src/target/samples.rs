@@ -10,7 +10,7 @@ use super::Target;
 use crate::likelihood::Decoder;
 use crate::ops::generator;
 use crate::signal::Column;
-use crate::tape::Var;
+use crate::tape::{Keys, Var};
 use crate::{Result, cubature};
 
 /// The Gauss–Hermite points for the jitter, and for the noise.
@@ -56,7 +56,7 @@ impl Target<'_> {
         self.sample(
             at.into(),
             (count, 1),
-            seed,
+            Keys { seed, ..Keys::default() },
             |column| column.rows.draws,
             |site, out| {
                 out[0] = site.decoder.decode(site.target, |column| {
@@ -68,6 +68,7 @@ impl Target<'_> {
 
     /// For each realization, the mean of a measurement: the noise and the input jitter are averaged
     /// out in the target's units. The average over realizations is the mean of a new observation.
+    /// They come in antithetic pairs, so that this average settles fast.
     ///
     /// # Errors
     ///
@@ -93,7 +94,7 @@ impl Target<'_> {
         self.sample(
             at,
             (count, 1),
-            seed,
+            Keys { seed, antithetic: true, ..Keys::default() },
             |column| column.realization,
             |site, out| {
                 out[0] = rule
@@ -131,7 +132,7 @@ impl Target<'_> {
         self.sample(
             at.into(),
             (count, each),
-            seed,
+            Keys { seed, ..Keys::default() },
             |column| column.realization,
             |site, out| {
                 let first = self.columns.start + site.decoder.sources(site.target).start;
@@ -156,12 +157,13 @@ impl Target<'_> {
         )
     }
 
-    /// Has `fill` write `each` results for every row and realization. The members take turns.
+    /// Has `fill` write `each` results for every row and realization. The members take turns, as many
+    /// as their weights.
     fn sample(
         &self,
         at: Queries<'_>,
         (count, each): (usize, usize),
-        seed: u64,
+        keys: Keys,
         part: for<'t> fn(&Column<'t>) -> Var<'t>,
         fill: impl Fn(&Site<'_>, &mut [f64]) + Sync,
     ) -> Result<DMatrix<f64>> {
@@ -172,17 +174,15 @@ impl Target<'_> {
             .memory
             .check(&[(rows, width), (rows, width)], || format!("{width} draws at {rows} points"))?;
         members[0].check_queries(at)?;
-        let (node, mut samples) =
-            (self.model.network().find(&self.output.node)?, DMatrix::zeros(rows, width));
-        for (turn, (member, decoder)) in members
-            .iter()
-            .zip(&self.decoders)
-            .enumerate()
-            .take(if rows * each == 0 { 0 } else { count })
-        {
-            let member_seed = seed.wrapping_mul(crate::MAX_STARTS as u64).wrapping_add(turn as u64);
-            let draws =
-                member.draw(node, at, (count - turn).div_ceil(members.len()), member_seed, part)?;
+        let mut samples = DMatrix::zeros(rows, width);
+        let turns = members.iter().zip(&self.decoders);
+        let turns: Vec<_> = turns.flat_map(|pair| std::iter::repeat_n(pair, pair.0.weight)).collect();
+        let needed = if rows * each == 0 { 0 } else { count };
+        for (turn, &(member, decoder)) in turns.iter().enumerate().take(needed) {
+            let seed = keys.seed.wrapping_mul(crate::MAX_STARTS as u64).wrapping_add(turn as u64);
+            let node = member.network.find(&member.network.outputs()[self.place].node)?;
+            let own_count = (count - turn).div_ceil(turns.len());
+            let draws = member.draw(node, at, own_count, Keys { seed, ..keys }, part)?;
             let jitter = at
                 .variances
                 .map(|_| member.output_moments(at))
@@ -193,7 +193,7 @@ impl Target<'_> {
                 .chunks_mut(rows * each)
                 .enumerate()
                 .skip(turn)
-                .step_by(members.len());
+                .step_by(turns.len());
             threads::map(
                 own.collect(),
                 100.0 * (rows * width) as f64,
@@ -207,7 +207,7 @@ impl Target<'_> {
                         };
                         columns.clear();
                         columns.extend(decoder.sources(self.column).map(|column: usize| {
-                            (draws[column][(row, draw / members.len())], sd(column))
+                            (draws[column][(row, draw / turns.len())], sd(column))
                         }));
                         fill(
                             &Site {

@@ -1,6 +1,6 @@
 //! Training: several starts side by side, in rounds between which progress is reported.
 
-mod amsgrad;
+mod optimiser;
 mod options;
 mod report;
 mod run;
@@ -63,7 +63,7 @@ impl Network {
     }
 }
 
-fn seed_of(training: &Training, start: usize) -> u64 {
+pub(crate) fn seed_of(training: &Training, start: usize) -> u64 {
     training.seed.wrapping_mul(MAX_STARTS as u64).wrapping_add(start as u64)
 }
 
@@ -78,7 +78,7 @@ impl Model {
         self.run(data, training, self.members.len(), |_| ControlFlow::Continue(()))
     }
 
-    fn run(
+    pub(crate) fn run(
         &mut self,
         data: &Data<'_>,
         training: &Training,
@@ -161,6 +161,11 @@ impl Model {
 }
 
 impl Member {
+    /// A rough time for one of its steps, in nanoseconds.
+    pub(crate) fn step_cost(&self, data: &Data<'_>, training: &Training) -> Result<f64> {
+        Ok(Run::new(self.clone(), data, training, 0)?.cost())
+    }
+
     fn notes(&self) -> impl Iterator<Item = Note> {
         let few = self.network.roots().zip(&self.setting.roots).filter_map(|((_, input), root)| {
             match input.inducing {
@@ -170,6 +175,6 @@ impl Member {
                 _ => None,
             }
         });
-        few.chain(self.reaches().into_iter().filter(|reach| !reach.is_short()).map(Note::LongWalk))
+        few.chain(self.reaches().into_iter().filter(|reach| !reach.linearisation_holds()).map(Note::LongWalk))
     }
 }

@@ -4,13 +4,16 @@ use gp_core::{DEFAULT_MEMORY_LIMIT, MemoryLimit};
 
 use crate::error::check_count;
 use crate::member::MAX_NUGGET;
-use crate::{Error, Result};
+use crate::{Data, Error, Network, Result};
 
 /// The most starts, and so the most members of a model.
 pub const MAX_STARTS: usize = 256;
 /// The steps, and the epochs by expert, after which the stopping rule gives up.
 const STEP_LIMIT: usize = 5000;
 const EPOCH_LIMIT: usize = 100;
+/// The rows of a batch that suits many rows, and the experts past which they go by expert.
+const BATCH: usize = 500;
+const FEW_EXPERTS: usize = 4;
 
 /// How a network is trained: by AMSGrad, from one start, on all the rows at once, until the bound
 /// stops rising. The same seed gives the same model on any number of threads.
@@ -23,6 +26,7 @@ const EPOCH_LIMIT: usize = 100;
 pub struct Training {
     pub(crate) steps: Option<usize>,
     pub(crate) batching: Batching,
+    pub(crate) is_adam: bool,
     pub(crate) rate: f64,
     pub(crate) decay: f64,
     pub(crate) starts: usize,
@@ -45,6 +49,7 @@ impl Default for Training {
         Self {
             steps: None,
             batching: Batching::Full,
+            is_adam: false,
             rate: 0.01,
             decay: 0.999,
             starts: 1,
@@ -58,6 +63,19 @@ impl Default for Training {
 }
 
 impl Training {
+    /// Steps and batches that suit the size of a network and of its data, from one start.
+    pub fn suited_to(network: &Network, data: &Data<'_>) -> Self {
+        let training = Self::default().adam().rate(0.05, 0.997);
+        let roots: Vec<_> = network.roots().map(|(_, input)| input.inducing.experts_hint()).collect();
+        match data.len() {
+            rows if rows <= 2 * BATCH => training,
+            _ if matches!(roots[..], [experts] if experts > FEW_EXPERTS) => {
+                training.by_expert(BATCH).rate(0.05, 0.95)
+            }
+            _ => training.minibatch(BATCH),
+        }
+    }
+
     /// Takes exactly this many steps. By default training stops once two windows of 100 steps in a row
     /// have raised the average bound by under 0.0002 for each row, or after 5,000.
     #[must_use]
@@ -83,6 +101,13 @@ impl Training {
     #[must_use]
     pub fn by_expert(self, rows: usize) -> Self {
         Self { batching: Batching::ByExpert(rows), ..self }
+    }
+
+    /// Takes Adam's steps, with a short memory. AMSGrad never forgets the first, large gradients, so
+    /// it is slow to shrink the pseudo-noises where rows are many.
+    #[must_use]
+    pub fn adam(self) -> Self {
+        Self { is_adam: true, ..self }
     }
 
     /// The first step's size, 0.01 by default, and the factor on it at each step, 0.999 by default.

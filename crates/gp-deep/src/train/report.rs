@@ -49,6 +49,8 @@ pub enum Note {
     FewRows(usize),
     /// A walk's reach is over a fifth of its field's range, past which its variance is not accurate.
     LongWalk(crate::Reach),
+    /// A preset's flat member has a bound this much above that of its best deep one.
+    FlatFitsBetter(f64),
 }
 
 impl fmt::Display for Note {
@@ -65,6 +67,10 @@ impl fmt::Display for Note {
             Self::FewRows(rows) => {
                 write!(f, "there are only {rows} distinct inputs, so those are the inducing points")
             }
+            Self::FlatFitsBetter(gain) => write!(
+                f,
+                "a flat model's bound is higher by {gain:.1}, so depth may not help on these data; compare the two on held-out rows"
+            ),
             Self::LongWalk(reach) => write!(
                 f,
                 "the walk `{}` reaches {:.2} of its field's range, and its linearised variance holds only to 0.2; check the bands on held-out data",

@@ -4,7 +4,7 @@ use gp_core::Stop;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
-use super::amsgrad::AmsGrad;
+use super::optimiser::Optimiser;
 use super::{Batching, Training};
 use crate::engine::{Batch, Cells, Objective};
 use crate::member::MAX_NUGGET;
@@ -31,7 +31,7 @@ pub struct Run<'a> {
     data: &'a Data<'a>,
     options: &'a Training,
     objective: Objective<'a>,
-    optimiser: AmsGrad,
+    optimiser: Optimiser,
     gradient: Vec<f64>,
     /// The free parameters of each expert, and then the shared ones.
     owned: Vec<Vec<usize>>,
@@ -66,7 +66,7 @@ impl<'a> Run<'a> {
         }
         Ok(Self {
             objective: Objective::new(&member, data)?,
-            optimiser: AmsGrad::new(layout),
+            optimiser: Optimiser::new(layout, options.is_adam),
             gradient: vec![0.0; layout.entries.len()],
             member,
             steps: 0,
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
     }
 
     fn keys(&self) -> Keys {
-        Keys { seed: self.seed, round: self.steps as u64, expert: 0 }
+        Keys { seed: self.seed, round: self.steps as u64, ..Keys::default() }
     }
 
     fn step(&mut self) -> Result<f64> {
@@ -288,7 +288,7 @@ impl<'a> Run<'a> {
             return Err(Error::Diverged { step: self.steps, cause: cause.into(), last_good: None });
         }
         (self.recoveries, self.optimiser) =
-            (self.recoveries + 1, AmsGrad::new(&self.member.layout));
+            (self.recoveries + 1, Optimiser::new(&self.member.layout, self.options.is_adam));
         Ok(())
     }
 }

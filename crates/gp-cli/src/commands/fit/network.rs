@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gp_core::Noise;
 use gp_core::kernels::Kernel;
-use gp_deep::{Data, Method, Network, Preset, Training};
+use gp_deep::{Data, Method, Network, Preset, Progress, Training};
 
 use super::{Args, Bar, MeanName, MethodName};
 use crate::error::{Error, Result};
@@ -87,14 +87,13 @@ impl Design {
                 "a network has one noise variance; use --method exact for noise that is known or varies",
             ));
         };
-        let count = |option: &Option<u32>| option.map(|count| count as usize);
         let preset = Preset {
-            method,
             kernel,
-            inducing: count(inducing),
-            experts: count(experts),
+            inducing: count(*inducing),
+            experts: count(*experts),
             warp: warp.clone(),
             noise,
+            ..Preset::new(method)
         };
         network
             .as_deref()
@@ -120,25 +119,28 @@ impl Design {
         common: &Common,
     ) -> gp_deep::Result<(gp_deep::Model, gp_deep::Report)> {
         let data = Data::new(rows.inputs(), &rows.y).with_input_names(names);
-        let (network, mut training) = match self {
-            Self::Preset(preset) => (preset.network(&data)?, preset.training(&data)),
-            Self::Given(network) => (network.clone(), Training::suited_to(network, &data)),
+        let (steps, restarts) = (count(args.network.iterations), count(args.search.restarts));
+        let (seed, memory_limit, bar) = (common.seed, common.memory_limit(), Bar::new());
+        let progress = |state: &Progress| {
+            bar.show(state.fraction, format!("{} steps, bound {:.3}", state.steps, state.bound))
         };
-        if let Some(steps) = args.network.iterations {
-            training = Training::default().steps(steps as usize);
+        match self {
+            Self::Preset(preset) => Preset { steps, restarts, seed, memory_limit, ..*preset.clone() }
+                .fit_with_progress(&data, progress),
+            Self::Given(network) => {
+                let training = match steps {
+                    Some(steps) => Training::default().steps(steps),
+                    None => Training::suited_to(network, &data),
+                };
+                let training = training.restarts(restarts.unwrap_or(0)).seed(seed);
+                network.fit_with_progress(&data, &training.memory_limit(memory_limit), progress)
+            }
         }
-        if let Some(restarts) = args.search.restarts {
-            training = training.restarts(restarts as usize);
-        }
-        let bar = Bar::new();
-        network.fit_with_progress(
-            &data,
-            &training.seed(common.seed).memory_limit(common.memory_limit()),
-            |state| {
-                bar.show(state.fraction, format!("{} steps, bound {:.3}", state.steps, state.bound))
-            },
-        )
     }
+}
+
+fn count(option: Option<u32>) -> Option<usize> {
+    option.map(|count| count as usize)
 }
 
 fn refuse_any(options: &[(&str, bool)], problem: &str) -> Result<()> {

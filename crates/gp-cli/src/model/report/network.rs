@@ -2,7 +2,7 @@
 
 use gp_core::{Stop, Validation};
 use gp_deep::nodes::Node;
-use gp_deep::{NamedNode, Reach};
+use gp_deep::{Member, NamedNode, Reach};
 use serde_json::{Value, json};
 
 use super::{Details, Report, describe_variance};
@@ -34,7 +34,7 @@ impl<'a> Report<'a> {
             "inducing": points,
             "experts": experts.len(),
             "members": members,
-            "walks": best.reaches().iter().map(|walk| json!({ "node": walk.node, "reach": walk.share(), "linearisation_holds": walk.is_short() })).collect::<Value>(),
+            "walks": best.reaches().iter().map(|walk| json!({ "node": walk.node, "reach": walk.share(), "linearisation_holds": walk.linearisation_holds() })).collect::<Value>(),
             "jitter": best.nugget(),
             "parameters": parameters.iter().map(|(name, values)| (name.clone(), json!(values))).collect::<Value>(),
             "converged": fit.stop == Stop::Converged,
@@ -54,12 +54,7 @@ impl<'a> Report<'a> {
         )];
         facts.extend(kernel.map(|kernel| ("Kernel", format!("{kernel:.4}"))));
         facts.push(("Inducing", format!("{points} points{shared}")));
-        facts.extend((members > 1).then(|| {
-            (
-                "Mixture",
-                format!("the {members} best starts, equally; the figures here are of the best"),
-            )
-        }));
+        facts.extend((members > 1).then(|| ("Mixture", describe_mixture(network.members()))));
         facts.extend(best.reaches().iter().map(|walk| ("Reach", describe_reach(walk))));
         facts.extend(
             (!target.warp().is_identity()).then(|| ("Warp", format!("{:.4}", target.warp()))),
@@ -117,10 +112,21 @@ fn describe_node(NamedNode { name, reads, node, .. }: &NamedNode) -> String {
 }
 
 fn describe_reach(walk: &Reach) -> String {
-    let verdict = if walk.is_short() { "within" } else { "past" };
-    format!(
-        "{} goes {:.2} of its field's range, {verdict} the 0.2 to which its linearisation holds",
-        walk.node,
-        walk.share()
-    )
+    let verdict = match (walk.is_exact, walk.linearisation_holds()) {
+        (true, _) => "in one step, whose variance is exact at any reach",
+        (_, true) => "within the 0.2 to which its linearisation holds",
+        _ => "past the 0.2 to which its linearisation holds",
+    };
+    format!("{} goes {:.2} of its field's range, {verdict}", walk.node, walk.share())
+}
+
+fn describe_mixture(members: &[Member]) -> String {
+    let places: usize = members.iter().map(Member::weight).sum();
+    let is_alike = |member: &&Member| member.network().nodes().len() == members[0].network().nodes().len();
+    let starts = members.iter().filter(is_alike).count();
+    let flat = match places - starts {
+        0 => String::new(),
+        weight => format!(", and a flat model with {weight}/{places} of the weight"),
+    };
+    format!("the best {starts} of the starts{flat}; the figures here are of the best")
 }

@@ -66,7 +66,7 @@ impl<'t> Field<'t> {
         let whitened =
             graph.own_columns("mean", root, outputs, Entry::real(0.0, 10.0).scattered(1e-3));
         let deltas =
-            graph.own_columns("pseudo_noise", root, outputs, Entry::positive(1.0, (1e-6, 100.0)));
+            graph.own_columns("pseudo_noise", root, outputs, Entry::positive(1.0, (1e-6, 1e4)));
         let bias = graph.own_scalar("bias", root, Entry::real(0.0, 5.0));
         let kernel = gram.plus_diagonal(nugget);
         let (whitener, alphas) = solve_transposed_root(kernel, &whitened);

@@ -1,0 +1,143 @@
+//! The search for a walk's deformation: many grown starts, and then regrowth of the best.
+
+use std::ops::ControlFlow;
+
+use gp_simd::threads;
+use rand::RngExt;
+use rand::seq::index;
+
+use super::growth::{Grown, STAGES, STEPS, grow, stretch_field};
+use crate::ops::generator;
+use crate::train::{Batching, seed_of};
+use crate::{Data, Model, Network, Progress, Result, Training};
+
+/// The nanoseconds of work that the search aims at, and the most starts that it spends them on.
+const BUDGET: f64 = 4e10;
+const MOST_STARTS: usize = 160;
+/// The search reads a sample of this many rows, in batches of this many.
+const SAMPLE: usize = 2000;
+const BATCH: usize = 256;
+/// The starts that run side by side. The first third of them all are fresh.
+const ROUND: usize = 8;
+/// The fewest families that are regrown. Each later round drops the worst one, from `ROUND`.
+const FAMILIES: usize = 3;
+/// The share of a fit's progress at which the search ends.
+const END: f64 = 0.85;
+
+/// Reports the progress of several trainings as that of one.
+pub struct Phases<'a> {
+    progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
+    fraction: f64,
+    pub steps: usize,
+    pub is_cancelled: bool,
+}
+
+impl<'a> Phases<'a> {
+    pub fn new(progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>) -> Self {
+        Self { progress, fraction: 0.0, steps: 0, is_cancelled: false }
+    }
+
+    /// The callback of a phase that ends at this fraction of the whole.
+    pub fn next(&mut self, end: f64) -> impl FnMut(&Progress) -> ControlFlow<()> {
+        let (start, steps) = (std::mem::replace(&mut self.fraction, end), self.steps);
+        move |state| {
+            self.steps = steps + state.steps;
+            let fraction = start + (end - start) * state.fraction;
+            let flow = (self.progress)(&Progress { fraction, steps: self.steps, ..*state });
+            self.is_cancelled |= flow.is_break();
+            flow
+        }
+    }
+}
+
+pub struct Search<'a> {
+    network: &'a Network,
+    training: Training,
+}
+
+/// A result, with the number of the fresh start that it descends from.
+type Entry = (usize, Grown);
+
+impl<'a> Search<'a> {
+    pub fn new(network: &'a Network, training: &Training) -> Self {
+        let batching = Batching::Rows(BATCH);
+        Self { network, training: Training { is_adam: false, batching, ..training.clone() } }
+    }
+
+    /// A model of the `keep` starts with the highest bounds, and the number of starts.
+    pub fn best(
+        &self,
+        data: &Data<'_>,
+        keep: usize,
+        starts: Option<usize>,
+        phases: &mut Phases<'_>,
+    ) -> Result<(Model, usize)> {
+        let untrained = self.network.start(data, &self.training)?;
+        let cost = STEPS as f64 * untrained.members[0].step_cost(data, &self.training)?;
+        let starts = starts.unwrap_or(((BUDGET / cost) as usize).clamp(keep, MOST_STARTS));
+        if phases.is_cancelled {
+            return Ok((untrained, starts));
+        }
+        let rng = &mut generator([self.training.seed, 0, u64::MAX, 4]);
+        let rows = index::sample(rng, data.len(), SAMPLE.min(data.len())).into_vec();
+        let pool = data.with_rows(&rows, |sample| self.run(data, sample, starts, phases.next(END)))?;
+        let members = pool.into_iter().take(keep).flat_map(|(_, grown)| grown.model.members);
+        Ok((Model { members: members.collect(), ..untrained }, starts))
+    }
+
+    /// All the starts that did not break down, from the highest bound down.
+    fn run(
+        &self,
+        data: &Data<'_>,
+        sample: &Data<'_>,
+        starts: usize,
+        mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Result<Vec<Entry>> {
+        let (mut pool, mut steps, fresh) = (Vec::<Entry>::new(), 0, starts.div_ceil(3 * ROUND));
+        for (round, first) in (0..starts).step_by(ROUND).enumerate() {
+            let families = round.checked_sub(fresh).map(|age| ROUND.saturating_sub(age).max(FAMILIES));
+            let (parents, last) = (leaders(&pool, families.unwrap_or(0)), starts.min(first + ROUND));
+            let outcomes = threads::map((first..last).collect(), BUDGET, || (), |(), start: usize| {
+                self.start(start, parents.get(start % parents.len().max(1)).copied(), data, sample)
+            });
+            let (sound, mut lost): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Result::is_ok);
+            steps += sound.iter().flatten().map(|(_, grown)| grown.steps).sum::<usize>();
+            pool.extend(sound.into_iter().flatten());
+            if pool.is_empty() {
+                lost.swap_remove(0)?;
+            }
+            pool.sort_by(|a, b| b.1.bound.total_cmp(&a.1.bound));
+            let fraction = last as f64 / starts as f64;
+            if progress(&Progress { fraction, steps, bound: pool[0].1.bound }).is_break() {
+                break;
+            }
+        }
+        Ok(pool)
+    }
+
+    fn start(
+        &self,
+        number: usize,
+        parent: Option<&Entry>,
+        data: &Data<'_>,
+        sample: &Data<'_>,
+    ) -> Result<Entry> {
+        let training = self.training.clone().seed(seed_of(&self.training, number));
+        let rng = &mut generator([training.seed, 0, u64::MAX, 5]);
+        let (family, model, stage) = match parent {
+            Some((family, grown)) => (*family, grown.model.clone(), rng.random_range(2..STAGES - 1)),
+            None => {
+                let mut model = self.network.start(data, &training)?;
+                stretch_field(&mut model.members[0], rng)?;
+                (number, model, 1)
+            }
+        };
+        Ok((family, grow(model, stage, sample, &training, rng)?))
+    }
+}
+
+/// The best of each of the `count` best families.
+fn leaders(pool: &[Entry], count: usize) -> Vec<&Entry> {
+    let is_first = |&place: &usize| pool[..place].iter().all(|other| other.0 != pool[place].0);
+    (0..pool.len()).filter(is_first).take(count).map(|place| &pool[place]).collect()
+}
