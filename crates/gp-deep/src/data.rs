@@ -3,9 +3,11 @@
 use gp_core::Queries;
 use gp_kernels::{MAX_MAGNITUDE, Points};
 use nalgebra::DMatrix;
+use rand::seq::IteratorRandom;
 
 use crate::error::check_shape;
 use crate::graph::Variances;
+use crate::ops::generator;
 use crate::{Error, Result};
 
 /// Inputs and targets, a row for each point. NaN marks a missing target, and a categorical target
@@ -36,6 +38,12 @@ impl<'a> Data<'a> {
 
     pub(crate) fn len(&self) -> usize {
         self.y.nrows()
+    }
+
+    /// Up to `count` of the rows that have their first target, at random.
+    pub(crate) fn sample(&self, count: usize, seed: u64) -> Vec<usize> {
+        let present = (0..self.len()).filter(|&row| !self.y[row].is_nan());
+        present.sample(&mut generator([seed, 0, u64::MAX, 4]), count)
     }
 
     /// Runs `work` on a copy of these rows.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gp_core::Queries;
-use gp_kernels::{Column, MAX_MAGNITUDE};
+use gp_kernels::{Column, MAX_MAGNITUDE, Param, Values};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use crate::error::{Refusal, check_count, require};
 use crate::inducing::{Centres, MAX_EXPERTS, MAX_POINTS, Point};
 use crate::likelihood::Scaling;
 use crate::network::{MAX_WIDTH, Network};
-use crate::nodes::Input;
+use crate::nodes::{Input, Transform};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,10 +62,13 @@ impl Root {
 
     /// What to divide each input by, to measure distances before any training.
     pub fn units(&self, input: &Input) -> Vec<f64> {
-        if input.transform.has_one_unit() {
-            vec![1.0; self.spread.len()]
-        } else {
-            self.spread.clone()
+        match &input.transform {
+            Transform::PerInput(Values::Each(scales)) if scales.len() == self.spread.len() => {
+                let unit = |(scale, &sd): (&Param, &f64)| scale.value().unwrap_or(sd);
+                scales.iter().zip(&self.spread).map(unit).collect()
+            }
+            Transform::Standard | Transform::PerInput(_) => self.spread.clone(),
+            _ => vec![1.0; self.spread.len()],
         }
     }
 

@@ -70,8 +70,8 @@ fn every_way_of_batching_learns_the_function() {
     let data = Data::new(&x, &noisy(&x, 0.1, 1));
     for (inducing, training) in [
         (json!({ "k_means": 30 }), quick(600).minibatch(100)),
-        (split(90, 6), quick(300)),
-        (split(90, 6), quick(40).by_expert(100)),
+        (split(90, 6), quick(300).adam()),
+        (split(90, 6), quick(20).rate(0.05, 0.9).adam().by_expert(100)),
     ] {
         let (mut model, report) = flat(inducing).fit(&data, &training).unwrap();
         let noise = model.target(0).unwrap().noise_variance().unwrap();
@@ -161,8 +161,10 @@ fn a_singular_matrix_raises_the_nugget() {
 fn a_bound_that_is_not_finite_is_taken_back_or_ends_with_the_last_good_model() {
     let x = uniform(50, 2, 0);
     let data = Data::new(&x, &noisy(&x, 0.1, 1).iter().map(|y| y.exp()).collect::<Vec<_>>());
-    let nodes =
-        [("h", "gp", "x", NONE), ("e", "exponential", "h", NONE), ("f", "exponential", "e", NONE)];
+    // A tower of exponentials overflows once the GP's mean has moved by a few units.
+    let tower = [("e", "h"), ("ee", "e"), ("f", "ee")];
+    let mut nodes = vec![("h", "gp", "x", NONE)];
+    nodes.extend(tower.map(|(name, parent)| (name, "exponential", parent, NONE)));
     let network = network(NONE, &nodes, NONE);
     let (model, report) =
         network.fit(&data, &Training::default().steps(30).rate(30.0, 1.0)).unwrap();

@@ -12,6 +12,8 @@ use crate::{Error, Member, Result};
 
 /// The share of the weight that a cell's experts hold, at each of its own expert's locations.
 const HELD: f64 = 0.99;
+/// The most experts in a cell. Under a long, rough kernel it would otherwise take nearly all.
+const MOST: usize = 12;
 
 pub struct Cells {
     root: (Root, Input),
@@ -89,8 +91,10 @@ fn holders(home: usize, raw: &[DMatrix<f64>]) -> Vec<(usize, f64)> {
             held += shares[expert][location];
         }
     }
-    (0..raw.len())
-        .filter(|&expert| kept[expert])
-        .map(|expert| (expert, shares[expert].mean()))
-        .collect()
+    let average = |expert: usize| (expert, shares[expert].mean());
+    let mut holders: Vec<_> = (0..raw.len()).filter(|&expert| kept[expert]).map(average).collect();
+    holders.sort_by(|a, b| (b.0 == home).cmp(&(a.0 == home)).then(b.1.total_cmp(&a.1)));
+    holders.truncate(MOST);
+    holders.sort_by_key(|&(expert, _)| expert);
+    holders
 }

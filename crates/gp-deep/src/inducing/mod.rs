@@ -17,8 +17,8 @@ pub(crate) type Point = Vec<f64>;
 
 /// How a root's inducing locations are chosen and shared between local experts. They are not trained.
 ///
-/// Distances are in the inputs' own units under a transform that has one unit, and in their sds
-/// otherwise. Where there are no more distinct rows than points, those rows are the points.
+/// Distances are in the inputs' own units under a transform that has one unit, and otherwise in
+/// their written scales or their sds. Where there are no more distinct rows than points, those rows are the points.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]

@@ -83,11 +83,6 @@ impl Input {
 }
 
 impl Transform {
-    /// Whether it measures all the inputs in one unit.
-    pub(crate) fn has_one_unit(&self) -> bool {
-        !matches!(self, Self::Standard | Self::PerInput(_))
-    }
-
     /// For each output, the inputs that it reads and their coefficients.
     fn record<'t>(
         &self,

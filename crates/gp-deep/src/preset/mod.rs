@@ -2,6 +2,7 @@
 
 mod growth;
 mod networks;
+mod scales;
 mod search;
 
 use std::ops::ControlFlow;

@@ -4,7 +4,6 @@ use std::ops::ControlFlow;
 
 use gp_simd::threads;
 use rand::RngExt;
-use rand::seq::index;
 
 use super::growth::{Grown, STAGES, STEPS, grow, stretch_field};
 use crate::ops::generator;
@@ -61,7 +60,7 @@ type Entry = (usize, Grown);
 impl<'a> Search<'a> {
     pub fn new(network: &'a Network, training: &Training) -> Self {
         let batching = Batching::Rows(BATCH);
-        Self { network, training: Training { is_adam: false, batching, ..training.clone() } }
+        Self { network, training: Training { is_adam: false, warm_up: 0, batching, ..training.clone() } }
     }
 
     /// A model of the `keep` starts with the highest bounds, and the number of starts.
@@ -78,8 +77,7 @@ impl<'a> Search<'a> {
         if phases.is_cancelled {
             return Ok((untrained, starts));
         }
-        let rng = &mut generator([self.training.seed, 0, u64::MAX, 4]);
-        let rows = index::sample(rng, data.len(), SAMPLE.min(data.len())).into_vec();
+        let rows = data.sample(SAMPLE, self.training.seed);
         let pool = data.with_rows(&rows, |sample| self.run(data, sample, starts, phases.next(END)))?;
         let members = pool.into_iter().take(keep).flat_map(|(_, grown)| grown.model.members);
         Ok((Model { members: members.collect(), ..untrained }, starts))

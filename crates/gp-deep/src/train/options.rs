@@ -27,6 +27,9 @@ pub struct Training {
     pub(crate) steps: Option<usize>,
     pub(crate) batching: Batching,
     pub(crate) is_adam: bool,
+    /// The steps for which only the experts' own parameters move. Until they have learned
+    /// something, the shared ones would take all for noise.
+    pub(crate) warm_up: usize,
     pub(crate) rate: f64,
     pub(crate) decay: f64,
     pub(crate) starts: usize,
@@ -50,6 +53,7 @@ impl Default for Training {
             steps: None,
             batching: Batching::Full,
             is_adam: false,
+            warm_up: 0,
             rate: 0.01,
             decay: 0.999,
             starts: 1,
@@ -65,12 +69,12 @@ impl Default for Training {
 impl Training {
     /// Steps and batches that suit the size of a network and of its data, from one start.
     pub fn suited_to(network: &Network, data: &Data<'_>) -> Self {
-        let training = Self::default().adam().rate(0.05, 0.997);
+        let training = Self { warm_up: 60, ..Self::default() }.adam().rate(0.05, 0.997);
         let roots: Vec<_> = network.roots().map(|(_, input)| input.inducing.experts_hint()).collect();
         match data.len() {
             rows if rows <= 2 * BATCH => training,
             _ if matches!(roots[..], [experts] if experts > FEW_EXPERTS) => {
-                training.by_expert(BATCH).rate(0.05, 0.95)
+                Self { warm_up: 1, ..training }.by_expert(BATCH).rate(0.05, 0.8)
             }
             _ => training.minibatch(BATCH),
         }
@@ -96,8 +100,8 @@ impl Training {
     }
 
     /// Takes up to this many rows at a time from near one expert, and evaluates only the experts that
-    /// hold 99% of the weight there. The model then predicts that way too. A step is an epoch, the
-    /// stopping rule's window is 5 of them, and its limit 100. It needs a network with one root.
+    /// hold 99% of the weight there, 12 at most. The model then predicts that way too. A step is an epoch, the
+    /// stopping rule's window is 2 of them, and its limit 100. It needs a network with one root.
     #[must_use]
     pub fn by_expert(self, rows: usize) -> Self {
         Self { batching: Batching::ByExpert(rows), ..self }

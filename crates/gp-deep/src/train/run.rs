@@ -168,7 +168,8 @@ impl<'a> Run<'a> {
             self.objective.evaluate(&self.member, &batch, &mut self.gradient)?.total(),
             &self.gradient,
         )?;
-        for places in &self.owned {
+        let moving = self.everyone.len() + usize::from(self.steps >= self.options.warm_up);
+        for places in &self.owned[..moving] {
             self.optimiser.step(
                 &self.member.layout,
                 places,
@@ -181,7 +182,7 @@ impl<'a> Run<'a> {
     }
 
     /// Visits each cell's rows in batches, with only that cell's experts. Those step after each visit,
-    /// and the shared parameters after all of them. The visits' shares add up to the whole bound.
+    /// and the shared parameters `VISITS` times in all. The visits' shares add up to the whole bound.
     fn epoch(&mut self) -> Result<f64> {
         let (keys, rate, Batching::ByExpert(size)) =
             (self.keys(), self.rate(), self.options.batching)
@@ -209,41 +210,29 @@ impl<'a> Run<'a> {
         }
         visits.shuffle(&mut self.rng);
         self.gradient.fill(0.0);
-        let (mut bound, prior_share, shared) =
-            (0.0, (visits.len() as f64).recip(), &self.owned[self.everyone.len()]);
-        for (cell, count, rows) in visits {
+        let (mut bound, prior_share) = (0.0, (visits.len() as f64).recip());
+        let shared = Some(self.everyone.len()).filter(|_| self.steps >= self.options.warm_up);
+        let stretch = visits.len().div_ceil(VISITS);
+        for (visit, &(cell, count, rows)) in (1..).zip(&visits) {
             let experts: Vec<_> = shares[cell]
                 .iter()
                 .map(|&(expert, share)| (expert, share / count as f64))
                 .collect();
             let batch = Batch { rows, scale: 1.0, experts: &experts, prior_share, keys };
-            bound += finite(
-                self.objective.evaluate(&self.member, &batch, &mut self.gradient)?.total(),
-                &self.gradient,
-            )?;
-            for (expert, _) in experts {
-                self.optimiser.step(
-                    &self.member.layout,
-                    &self.owned[expert],
-                    rate,
-                    &mut self.member.values,
-                    &mut self.gradient,
-                );
+            let terms = self.objective.evaluate(&self.member, &batch, &mut self.gradient)?;
+            bound += finite(terms.total(), &self.gradient)?;
+            let shared = shared.filter(|_| visit % stretch == 0 || visit == visits.len());
+            for owner in experts.iter().map(|&(expert, _)| expert).chain(shared) {
+                let Member { layout, values, .. } = &mut self.member;
+                self.optimiser.step(layout, &self.owned[owner], rate, values, &mut self.gradient);
             }
         }
-        self.optimiser.step(
-            &self.member.layout,
-            shared,
-            rate,
-            &mut self.member.values,
-            &mut self.gradient,
-        );
         Ok(bound)
     }
 
     fn record(&mut self, bound: f64) {
         let length = if self.member.by_expert {
-            5
+            2
         } else {
             100.max(self.data.len() / self.batch_rows()).min(500)
         };
