@@ -30,16 +30,6 @@ fn folder() -> Folder {
 
 const FIT: &str = "fit a.csv --target <y> --inputs t --out m.json";
 
-/// Runs a command that writes a table, and returns its header and one column as numbers.
-fn column(folder: &Folder, arguments: &str, name: &str) -> (String, Vec<f64>) {
-    let output = folder.command(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let mut table = csv::Reader::from_reader(output.stdout.as_slice());
-    let header: Vec<String> = table.headers().unwrap().iter().map(String::from).collect();
-    let place = header.iter().position(|known| known == name).unwrap();
-    (header.join(","), table.records().map(|row| row.unwrap()[place].parse().unwrap()).collect())
-}
-
 #[track_caller]
 fn assert_near(got: &Value, expected: &Value, tolerance: f64) {
     assert!(
@@ -59,7 +49,7 @@ fn the_worked_example_goes_through_the_pipe() {
         [&json!(2), &json!("exact"), &json!(0), &json!(0.1)]
     );
     assert_eq!(fit["notes"], json!(["rows left out for having no `y`: 1"]));
-    let (header, sd) = column(&folder, "predict m.json new.csv --latent", "sd");
+    let (header, sd) = folder.column("predict m.json new.csv --latent", "sd");
     assert_eq!(header, "y,X,mean,sd,lower,upper");
     assert_near(&json!(sd[0] * sd[0]), &json!(0.087_270_1), 1e-7);
     assert!(folder.command("predict m.json new.csv --out p.csv").status().unwrap().success());
@@ -170,12 +160,12 @@ fn draws_follow_the_seed_and_suggestions_the_goal() {
     let folder = folder();
     folder.json(FIT);
     let draws = |seed: u32| {
-        column(&folder, &format!("sample m.json b.csv --draws 2 --seed {seed}"), "draw_2")
+        folder.column(&format!("sample m.json b.csv --draws 2 --seed {seed}"), "draw_2")
     };
     assert!(
         draws(1) == draws(1) && draws(1) != draws(2) && draws(1).0.ends_with("<y>,draw_1,draw_2")
     );
-    let picks = |arguments: &str| column(&folder, &format!("suggest m.json {arguments}"), "t").1;
+    let picks = |arguments: &str| folder.column(&format!("suggest m.json {arguments}"), "t").1;
     assert_eq!(picks("all.csv"), [17.25]);
     assert!(picks("all.csv --goal map --count 3").iter().all(|&t| t > 14.75));
     assert!(

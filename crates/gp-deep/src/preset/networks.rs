@@ -6,10 +6,6 @@ use super::{Method, Preset};
 use crate::nodes::{Gp, Input, Walk};
 use crate::{Data, Inducing, Network, Output, Result};
 
-/// In up to `LOCAL_INPUTS` inputs, a flat model has an expert for each this many rows.
-const ROWS_PER_EXPERT: usize = 1000;
-const LOCAL_INPUTS: usize = 3;
-
 impl Preset {
     /// Its network for these data, to be trained in a way of your own. The walk takes ten steps.
     ///
@@ -49,10 +45,7 @@ impl Preset {
 
     /// Deep networks overfit with many points, and a flat one only gains by them.
     fn inducing_for(&self, data: &Data<'_>) -> Inducing {
-        let (rows, is_flat) = (data.len(), self.method == Method::Flat);
-        let is_local = is_flat && data.inputs.x.ncols() <= LOCAL_INPUTS && self.inducing.is_none();
-        let suited = if is_local && rows > 5 * ROWS_PER_EXPERT { rows / ROWS_PER_EXPERT } else { 1 };
-        let experts = self.experts.unwrap_or(suited.min(100));
+        let (rows, experts) = (data.len(), self.experts.unwrap_or(1));
         let points = match self.method {
             Method::Flat if experts > 1 => 100,
             Method::Flat => (12 * rows.isqrt()).clamp(128, 500),

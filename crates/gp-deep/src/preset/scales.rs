@@ -29,7 +29,9 @@ impl Preset {
                 let found = pilot.as_ref().and_then(|scales| scales.get(input).copied());
                 complete(param, found.unwrap_or(sds[input]).min(30.0 * sds[input]), sds[input])
             };
-            Transform::PerInput(params.into_iter().enumerate().map(scale).collect::<Vec<_>>().into())
+            Transform::PerInput(
+                params.into_iter().enumerate().map(scale).collect::<Vec<_>>().into(),
+            )
         };
         let transform = match written.map_or(auto().into(), |(_, values)| values.clone()) {
             Values::One(param) if param.value().is_some() => {
@@ -49,7 +51,8 @@ impl Preset {
 
     /// Those of an exact model on a sample, whose search avoids the optimum where all is noise.
     fn pilot_scales(&self, kernel: &Kernel, data: &Data<'_>) -> Option<Vec<f64>> {
-        let gp = gp_core::Gp::new(kernel.clone(), Noise::fitted()).ok()?.with_warp(self.warp.clone());
+        let gp =
+            gp_core::Gp::new(kernel.clone(), Noise::fitted()).ok()?.with_warp(self.warp.clone());
         let options = FitOptions::default().seed(self.seed);
         let fit = |rows: &Data<'_>| {
             gp_simd::threads::serially(|| gp.fit(rows.inputs.x, rows.y.as_slice(), &options))
@@ -97,4 +100,3 @@ impl Model {
         })
     }
 }
-

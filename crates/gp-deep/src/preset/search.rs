@@ -60,7 +60,10 @@ type Entry = (usize, Grown);
 impl<'a> Search<'a> {
     pub fn new(network: &'a Network, training: &Training) -> Self {
         let batching = Batching::Rows(BATCH);
-        Self { network, training: Training { is_adam: false, warm_up: 0, batching, ..training.clone() } }
+        Self {
+            network,
+            training: Training { is_adam: false, warm_up: 0, batching, ..training.clone() },
+        }
     }
 
     /// A model of the `keep` starts with the highest bounds, and the number of starts.
@@ -78,7 +81,8 @@ impl<'a> Search<'a> {
             return Ok((untrained, starts));
         }
         let rows = data.sample(SAMPLE, self.training.seed);
-        let pool = data.with_rows(&rows, |sample| self.run(data, sample, starts, phases.next(END)))?;
+        let pool =
+            data.with_rows(&rows, |sample| self.run(data, sample, starts, phases.next(END)))?;
         let members = pool.into_iter().take(keep).flat_map(|(_, grown)| grown.model.members);
         Ok((Model { members: members.collect(), ..untrained }, starts))
     }
@@ -93,11 +97,23 @@ impl<'a> Search<'a> {
     ) -> Result<Vec<Entry>> {
         let (mut pool, mut steps, fresh) = (Vec::<Entry>::new(), 0, starts.div_ceil(3 * ROUND));
         for (round, first) in (0..starts).step_by(ROUND).enumerate() {
-            let families = round.checked_sub(fresh).map(|age| ROUND.saturating_sub(age).max(FAMILIES));
-            let (parents, last) = (leaders(&pool, families.unwrap_or(0)), starts.min(first + ROUND));
-            let outcomes = threads::map((first..last).collect(), BUDGET, || (), |(), start: usize| {
-                self.start(start, parents.get(start % parents.len().max(1)).copied(), data, sample)
-            });
+            let families =
+                round.checked_sub(fresh).map(|age| ROUND.saturating_sub(age).max(FAMILIES));
+            let (parents, last) =
+                (leaders(&pool, families.unwrap_or(0)), starts.min(first + ROUND));
+            let outcomes = threads::map(
+                (first..last).collect(),
+                BUDGET,
+                || (),
+                |(), start: usize| {
+                    self.start(
+                        start,
+                        parents.get(start % parents.len().max(1)).copied(),
+                        data,
+                        sample,
+                    )
+                },
+            );
             let (sound, mut lost): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Result::is_ok);
             steps += sound.iter().flatten().map(|(_, grown)| grown.steps).sum::<usize>();
             pool.extend(sound.into_iter().flatten());
@@ -123,7 +139,9 @@ impl<'a> Search<'a> {
         let training = self.training.clone().seed(seed_of(&self.training, number));
         let rng = &mut generator([training.seed, 0, u64::MAX, 5]);
         let (family, model, stage) = match parent {
-            Some((family, grown)) => (*family, grown.model.clone(), rng.random_range(2..STAGES - 1)),
+            Some((family, grown)) => {
+                (*family, grown.model.clone(), rng.random_range(2..STAGES - 1))
+            }
             None => {
                 let mut model = self.network.start(data, &training)?;
                 stretch_field(&mut model.members[0], rng)?;

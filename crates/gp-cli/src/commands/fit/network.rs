@@ -22,7 +22,7 @@ pub struct Options {
     /// Inducing points for each expert; by default, chosen from the data
     #[arg(long, value_name = "M", value_parser = clap::value_parser!(u32).range(1..=gp_deep::MAX_POINTS as i64))]
     inducing: Option<u32>,
-    /// Local experts that share the space; by default, chosen from the data
+    /// Local experts that share the space; 1 by default
     #[arg(long, value_name = "J", value_parser = clap::value_parser!(u32).range(1..=gp_deep::MAX_EXPERTS as i64))]
     experts: Option<u32>,
     /// Take exactly this many full-batch steps, from one start unless --restarts says otherwise
@@ -125,8 +125,10 @@ impl Design {
             bar.show(state.fraction, format!("{} steps, bound {:.3}", state.steps, state.bound))
         };
         match self {
-            Self::Preset(preset) => Preset { steps, restarts, seed, memory_limit, ..*preset.clone() }
-                .fit_with_progress(&data, progress),
+            Self::Preset(preset) => {
+                Preset { steps, restarts, seed, memory_limit, ..*preset.clone() }
+                    .fit_with_progress(&data, progress)
+            }
             Self::Given(network) => {
                 let training = match steps {
                     Some(steps) => Training::default().steps(steps),

@@ -65,7 +65,8 @@ pub enum Moment {
     /// The expected kernel alone.
     First,
     /// Also how its own mean moves with its parent: Girard's second moment for uncertain inputs, and
-    /// the conditioned one for another GP node.
+    /// the conditioned one for another GP node. The conditioned one caps what it explains and its
+    /// realizations do not, so they carry 1.2 to 2.3 times the variance that it reports.
     Second,
 }
 
