@@ -113,7 +113,7 @@ fn what_does_not_apply_is_refused_with_its_remedy() {
         ("--inducing 5", "--method vgp"),
         ("--method vgp --mean linear", "--method exact"),
         ("--method deep --noise varying", "--method exact"),
-        ("--method deep --kernel periodic", "periodic"),
+        ("--method deep --kernel periodic", "must be one of rbf"),
         ("--method vgp --input-sd grade=sd", "must be an input"),
         ("--network broken.json", "no earlier node"),
         ("--network laplace.json", "one Gaussian output"),

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 #[global_allocator]
 static MEMORY: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
 
-fn peak_of(work: impl FnOnce() + Send) -> usize {
+fn peak_of(work: impl FnOnce()) -> usize {
     MEMORY.reset_peak_usage();
     let before = MEMORY.current_usage();
-    with_threads(1, work).unwrap();
+    work();
     MEMORY.peak_usage() - before
 }
 
@@ -27,12 +27,16 @@ fn the_second_moment_and_predictions_are_streamed() {
         Value::Null,
     );
     let mut model = network.start(&data, &Training::default()).unwrap();
-    // An array of rows × points × points would take 80 MB.
-    assert!(
-        peak_of(|| drop(model.train(&data, &Training::default().steps(1)).unwrap())) < 16 << 20
-    );
-    let [fewer, more] = [20_000, 120_000]
-        .map(|rows| uniform(rows, 2, 2))
-        .map(|x| peak_of(|| drop(model.predict_observed(&x).unwrap())));
-    assert!(more - fewer < 100_000 * 80, "{fewer}, {more}");
+    let work = || {
+        // A thread's first product reserves a buffer the size of the CPU's cache, so it is not counted.
+        let [_, step] =
+            [(); 2].map(|()| peak_of(|| drop(model.train(&data, &Training::default().steps(1)))));
+        // An array of rows × points × points would take 80 MB.
+        assert!((1 << 20..16 << 20).contains(&step), "{step}");
+        let [fewer, more] = [20_000, 120_000]
+            .map(|rows| uniform(rows, 2, 2))
+            .map(|x| peak_of(|| drop(model.predict_observed(&x).unwrap())));
+        assert!(more < fewer + 100_000 * 80, "{fewer}, {more}");
+    };
+    with_threads(1, work).unwrap();
 }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use common::{network, noisy, normal, truth, uniform};
 use gp_deep::gp_core::{self, with_threads};
-use gp_deep::kernels::{auto, matern52};
+use gp_deep::kernels::{auto, bounded, matern52};
 use gp_deep::nalgebra::{DMatrix, dmatrix};
 use gp_deep::{
     Data, Error, Method, Model, Network, Note, Preset, Queries, Stop, Training, scoring,
@@ -71,7 +71,7 @@ fn every_way_of_batching_learns_the_function() {
     for (inducing, training) in [
         (json!({ "k_means": 30 }), quick(600).minibatch(100)),
         (split(90, 6), quick(300).adam()),
-        (split(90, 6), quick(20).rate(0.05, 0.9).adam().by_expert(100)),
+        (split(90, 6), quick(150).rate(0.05, 0.98).adam().by_expert(100)),
     ] {
         let (mut model, report) = flat(inducing).fit(&data, &training).unwrap();
         let noise = model.target(0).unwrap().noise_variance().unwrap();
@@ -160,14 +160,12 @@ fn a_singular_matrix_raises_the_nugget() {
 #[test]
 fn a_bound_that_is_not_finite_is_taken_back_or_ends_with_the_last_good_model() {
     let x = uniform(50, 2, 0);
-    let data = Data::new(&x, &noisy(&x, 0.1, 1).iter().map(|y| y.exp()).collect::<Vec<_>>());
-    // A tower of exponentials overflows once the GP's mean has moved by a few units.
-    let tower = [("e", "h"), ("ee", "e"), ("f", "ee")];
-    let mut nodes = vec![("h", "gp", "x", NONE)];
-    nodes.extend(tower.map(|(name, parent)| (name, "exponential", parent, NONE)));
-    let network = network(NONE, &nodes, NONE);
+    let data = Data::new(&x, &noisy(&x, 0.1, 1));
+    // A long step takes this noise so near to 0 that its gradient overflows.
+    let noise = json!({ "noise": bounded(100.0, 1e-300..=1e3) });
+    let network = network(NONE, &[("f", "gp", "x", NONE)], noise);
     let (model, report) =
-        network.fit(&data, &Training::default().steps(30).rate(30.0, 1.0)).unwrap();
+        network.fit(&data, &Training::default().steps(30).rate(600.0, 1.0)).unwrap();
     assert!(
         matches!(report.notes[..], [Note::Recovered(_)])
             && model.members()[0].bound(&data).unwrap().total.is_finite(),

@@ -11,6 +11,7 @@ use std::time::Instant;
 use gp_core::Stop;
 use gp_simd::threads;
 
+use crate::inducing::distinct;
 use crate::{Data, Error, Inducing, Member, Model, Network, Result};
 pub(crate) use options::Batching;
 pub use options::{MAX_STARTS, Training};
@@ -168,12 +169,13 @@ impl Member {
 
     fn notes(&self) -> impl Iterator<Item = Note> {
         let few = self.network.roots().zip(&self.setting.roots).filter_map(|((_, input), root)| {
-            match input.inducing {
-                Inducing::KMeans(asked) if root.experts[0].len() < asked => {
-                    Some(Note::FewRows(root.experts[0].len()))
-                }
-                _ => None,
-            }
+            let pool = match &input.inducing {
+                Inducing::Split { pool, .. } => pool,
+                whole => whole,
+            };
+            let points = distinct(root.locations().cloned().collect()).len();
+            matches!(*pool, Inducing::KMeans(asked) if points < asked)
+                .then_some(Note::FewRows(points))
         });
         few.chain(
             self.reaches()

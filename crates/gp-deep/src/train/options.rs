@@ -13,7 +13,7 @@ const STEP_LIMIT: usize = 5000;
 const EPOCH_LIMIT: usize = 100;
 /// The rows of a batch that suits many rows, and the experts past which they go by expert.
 const BATCH: usize = 500;
-const FEW_EXPERTS: usize = 4;
+const FEW_EXPERTS: usize = 64;
 
 /// How a network is trained: by AMSGrad, from one start, on all the rows at once, until the bound
 /// stops rising. The same seed gives the same model on any number of threads.
@@ -75,7 +75,7 @@ impl Training {
         match data.len() {
             rows if rows <= 2 * BATCH => training,
             _ if matches!(roots[..], [experts] if experts > FEW_EXPERTS) => {
-                Self { warm_up: 1, ..training }.by_expert(BATCH).rate(0.05, 0.8)
+                Self { warm_up: 1, ..training }.by_expert(BATCH).rate(0.1, 0.93)
             }
             _ => training.minibatch(BATCH),
         }

@@ -181,8 +181,8 @@ impl<'a> Run<'a> {
         Ok(bound)
     }
 
-    /// Visits each cell's rows in batches, with only that cell's experts. Those step after each visit,
-    /// and the shared parameters `VISITS` times in all. The visits' shares add up to the whole bound.
+    /// Visits each cell's rows in batches, with only that cell's experts. Those and the shared
+    /// parameters step after each visit. The visits' shares add up to the whole bound.
     fn epoch(&mut self) -> Result<f64> {
         let (keys, rate, Batching::ByExpert(size)) =
             (self.keys(), self.rate(), self.options.batching)
@@ -212,8 +212,7 @@ impl<'a> Run<'a> {
         self.gradient.fill(0.0);
         let (mut bound, prior_share) = (0.0, (visits.len() as f64).recip());
         let shared = Some(self.everyone.len()).filter(|_| self.steps >= self.options.warm_up);
-        let stretch = visits.len().div_ceil(VISITS);
-        for (visit, &(cell, count, rows)) in (1..).zip(&visits) {
+        for (cell, count, rows) in visits {
             let experts: Vec<_> = shares[cell]
                 .iter()
                 .map(|&(expert, share)| (expert, share / count as f64))
@@ -221,7 +220,6 @@ impl<'a> Run<'a> {
             let batch = Batch { rows, scale: 1.0, experts: &experts, prior_share, keys };
             let terms = self.objective.evaluate(&self.member, &batch, &mut self.gradient)?;
             bound += finite(terms.total(), &self.gradient)?;
-            let shared = shared.filter(|_| visit % stretch == 0 || visit == visits.len());
             for owner in experts.iter().map(|&(expert, _)| expert).chain(shared) {
                 let Member { layout, values, .. } = &mut self.member;
                 self.optimiser.step(layout, &self.owned[owner], rate, values, &mut self.gradient);
