@@ -25,10 +25,10 @@ pub fn isotropic_root(scale: f64, inducing: Inducing) -> Input {
     root(2, Transform::Isotropic(scale.into()), inducing)
 }
 
-/// One node `f` on a root `x`, with normal noise.
+/// One node `f` on a root `x`, with normal noise. It trains on the published bound.
 pub fn one_node(root: Input, node: impl Into<Node>) -> Result<Network> {
     let nodes = Network::builder().input("x", root).node("f", &["x"], node);
-    Ok(nodes.output(Output::gaussian("f")).build()?)
+    Ok(nodes.output(Output { jitter_is_noise: false, ..Output::gaussian("f") }).build()?)
 }
 
 /// Each expert's locations, as `inducing` places them among the rows of `x` in their own units.

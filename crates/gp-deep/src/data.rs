@@ -40,10 +40,14 @@ impl<'a> Data<'a> {
         self.y.nrows()
     }
 
-    /// Up to `count` of the rows that have their first target, at random.
+    /// Those that have their first.
+    pub(crate) fn rows_with_a_target(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&row| !self.y[row].is_nan())
+    }
+
+    /// Up to `count` of those, at random.
     pub(crate) fn sample(&self, count: usize, seed: u64) -> Vec<usize> {
-        let present = (0..self.len()).filter(|&row| !self.y[row].is_nan());
-        present.sample(&mut generator([seed, 0, u64::MAX, 4]), count)
+        self.rows_with_a_target().sample(&mut generator([seed, 0, u64::MAX, 4]), count)
     }
 
     /// Runs `work` on a copy of these rows.

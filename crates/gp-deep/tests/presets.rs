@@ -4,10 +4,11 @@ mod common;
 
 use std::ops::ControlFlow;
 
-use common::{noisy, uniform};
+use common::{noisy, normal, uniform};
 use gp_deep::gp_core::with_threads;
-use gp_deep::nalgebra::dmatrix;
-use gp_deep::{Data, Member, Method, Model, Preset, Stop};
+use gp_deep::kernels::fixed;
+use gp_deep::nalgebra::{DMatrix, dmatrix};
+use gp_deep::{Data, Member, Method, Model, Preset, Queries, Stop, scoring};
 
 fn walk(restarts: usize) -> Preset {
     Preset { restarts: Some(restarts), inducing: Some(10), ..Preset::new(Method::Walk) }
@@ -25,8 +26,7 @@ fn a_searched_mixture_is_the_same_on_any_threads_and_after_loading() {
     for other in [three, loaded] {
         assert!(other.predict_observed(&x).unwrap() == one.predict_observed(&x).unwrap());
     }
-    assert_eq!(one.members().iter().map(Member::weight).sum::<usize>(), 8);
-    assert_eq!(one.members().last().unwrap().network().nodes().len(), 2);
+    assert!(one.members().len() > 1 && one.members().last().unwrap().network().nodes().len() == 2);
 }
 
 #[test]
@@ -34,11 +34,13 @@ fn a_mixture_has_the_moments_of_its_weighted_members() {
     let (x, at) = (uniform(60, 2, 0), dmatrix![1.2, 0.5]);
     let preset = Preset { inducing: Some(6), ..Preset::new(Method::Deep) };
     let (model, _) = preset.fit(&Data::new(&x, &noisy(&x, 0.1, 1))).unwrap();
-    let (mut mean, mut square) = (0.0, 0.0);
+    let (mut mean, mut square, total) =
+        (0.0, 0.0, model.members().iter().map(Member::weight).sum::<usize>());
     for member in model.members() {
         let [shift, sd] =
             ["f.target_mean", "f.target_sd"].map(|name| member.parameter(name).unwrap()[0]);
-        let (moments, share) = (member.moments("f", &at).unwrap(), member.weight() as f64 / 8.0);
+        let (moments, share) =
+            (member.moments("f", &at).unwrap(), member.weight() as f64 / total as f64);
         let own = shift + sd * moments.mean[0];
         mean += share * own;
         square += share * (own * own + sd * sd * moments.variance[0]);
@@ -75,4 +77,33 @@ fn tiny_and_constant_data_give_a_model() {
             assert!((forecast.mean()[0] - y[0]).abs() < 0.1, "{method:?} {forecast:?}");
         }
     }
+}
+
+#[test]
+fn precise_targets_and_local_experts_keep_honest_bands() {
+    let (x, test, flat) = (uniform(120, 2, 0), uniform(400, 2, 1), Preset::new(Method::Flat));
+    for (preset, sd, most) in [
+        (flat.clone(), 0.0, 0.006),
+        (Preset { noise: fixed(1e-6), ..flat.clone() }, 0.0, 0.006),
+        (Preset { noise: 1e-9.into(), ..flat.clone() }, 0.1, 0.13),
+        (Preset { experts: Some(4), ..flat.clone() }, 0.1, 0.13),
+    ] {
+        let (model, _) = preset.fit(&Data::new(&x, &noisy(&x, sd, 2))).unwrap();
+        let (y, forecast) = (noisy(&test, sd, 3), model.predict_observed(&test).unwrap());
+        let rmse = scoring::squared_error(&y, &forecast).unwrap().mean().sqrt();
+        let covered = scoring::coverage(&y, &forecast, 0.95).unwrap().fraction;
+        let far = model.predict_latent(&dmatrix![50.0, 50.0]).unwrap().std_dev()[0];
+        assert!(rmse < most && covered > 0.88 && far > 0.6, "{preset:?}: {rmse} {covered} {far}");
+    }
+}
+
+#[test]
+fn the_noise_does_not_absorb_the_errors_of_the_inputs() {
+    let (x, scores) = (uniform(400, 1, 0), normal(400, 1, 1));
+    let sds = DMatrix::from_fn(400, 1, |row, _| [0.002, 0.08][row % 2]);
+    let (y, variances) =
+        (noisy(&(&x + sds.component_mul(&scores)), 0.05, 2), sds.map(|sd| sd * sd));
+    let data = Data::new(Queries::uncertain(&x, &variances), &y);
+    let noise = Preset::new(Method::Flat).fit(&data).unwrap().0.target(0).unwrap().noise_variance();
+    assert!((0.0018..0.0035).contains(&noise.unwrap()), "{noise:?}");
 }

@@ -114,7 +114,10 @@ impl Case {
                 .collect();
             builder.node(node["id"].as_str().unwrap(), &parents, self.node(node))
         });
-        let network = builder.output(Output::gaussian("f")).build().unwrap();
+        let network = builder
+            .output(Output { jitter_is_noise: false, ..Output::gaussian("f") })
+            .build()
+            .unwrap();
         let mut model = network
             .start(data, &Training::default().nugget(self.0["model"]["eps"].as_f64().unwrap()))
             .unwrap();

@@ -61,7 +61,7 @@ pub fn add(page: &mut Page, model: &Model, member: &Member, x: &DMatrix<f64>) ->
             (draw("Before the walk", "", &lattice, x), "A lattice over the training rows, which are the dots."),
             (
                 draw("After the walk", ", walked", &member.walked_inputs(&walk.node, &lattice)?, &sites),
-                "Where the walk takes them on average. The model is stationary here, so a fold in the data shows as the opposite fold in the lattice.",
+                "Where the walk takes them on average. The model is stationary here, so a fold in the data shows as the opposite fold in the lattice, and it shrinks along the layers.",
             ),
         ]);
     }

@@ -214,8 +214,10 @@ fn find_name(names: &[&str], asked: &str) -> Option<usize> {
 fn spreads(block: &Block, name: &str, what: &str) -> Result<Vec<f64>> {
     let column = block.header().column(name)?;
     let values = block.numbers(column)?;
-    match values.iter().position(|&value| value < 0.0) {
-        Some(row) => Err(block.error(row, column, format!("{what} must not be negative"))),
+    match values.iter().position(|value| !(0.0..=1e50).contains(value)) {
+        Some(row) => {
+            Err(block.error(row, column, format!("{what} must not be negative, or past 1e50")))
+        }
         None => Ok(values),
     }
 }

@@ -40,6 +40,11 @@ pub struct Output {
     /// and then each takes this warp. The noise is independent along those axes.
     #[serde(default)]
     pub pca: Option<Warp>,
+    /// Whether a Gaussian likelihood trains with the jitter of uncertain inputs as each row's own noise,
+    /// as by default. Otherwise the jitter counts as error, which gives a true bound, but the fitted
+    /// noise then absorbs it and forecasts count it twice.
+    #[serde(default = "crate::nodes::yes")]
+    pub jitter_is_noise: bool,
 }
 
 /// How targets scatter about a node.
@@ -65,6 +70,7 @@ impl Output {
             noise: Param::default(),
             warp: Warp::default(),
             pca: None,
+            jitter_is_noise: true,
         }
     }
 
@@ -83,7 +89,7 @@ impl Output {
     }
 
     pub(crate) fn check(&self, width: usize) -> Result<(), Refusal> {
-        self.noise.check("its noise", Role::Variance)?;
+        self.noise.check("noise", Role::Variance)?;
         [&self.warp].into_iter().chain(&self.pca).try_for_each(|warp| warp.check(false))?;
         let plain = self.warp.is_identity() && self.pca.is_none() && self.noise == Param::default();
         require(

@@ -133,8 +133,10 @@ fn continuous<'t>(
             };
             -1.0 * (2.0 * scale).ln() - distance / scale
         } else {
-            let variance = noises[place] / unit.square();
-            -0.5 * ((TAU * variance).ln() + (error.square() + side.variance) / variance)
+            let jitter =
+                if output.jitter_is_noise { signal.columns[place].jitter } else { tape.zero() };
+            let variance = noises[place] / unit.square() + jitter;
+            -0.5 * ((TAU * variance).ln() + (error.square() + side.variance - jitter) / variance)
         };
         tape.read(Source::Presence(first + place)) * (fit + log_slopes[place] - sd.ln())
     };

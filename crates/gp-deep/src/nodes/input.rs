@@ -32,7 +32,7 @@ pub struct Input {
     pub inducing: Inducing,
 }
 
-fn yes() -> bool {
+pub(crate) fn yes() -> bool {
     true
 }
 

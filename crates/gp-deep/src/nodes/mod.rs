@@ -21,6 +21,7 @@ use crate::signal::Signal;
 pub use affine::{Bias, Linear, Scale, Select};
 pub(crate) use gp::{Correlation, Field};
 pub use gp::{Gp, Moment, Structure};
+pub(crate) use input::yes;
 pub use input::{Input, Transform};
 pub use joins::{Add, Combination, Concatenate, Stack};
 pub use nonlinear::{Exponential, Mixture, Multiply, ProductOfExperts};

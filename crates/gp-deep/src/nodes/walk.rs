@@ -192,7 +192,9 @@ impl Walk {
             format!("its field reads {size} columns, so give that node {size} outputs"),
         )?;
         field.correlation.require_mixture("the moving walkers")?;
-        check_count("its number of columns", 1, MAX_COLUMNS, size)?;
+        let problem =
+            format!("it moves {size} inputs, and takes at most {MAX_COLUMNS}; choose fewer");
+        require(size <= MAX_COLUMNS, problem)?;
         check_count("its number of steps", 1, MAX_STEPS, self.steps)?;
         require(
             self.step > 0.0 && self.step <= 1e3,

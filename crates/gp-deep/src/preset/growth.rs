@@ -11,6 +11,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 
+use super::polish::prior_factor;
 use crate::{Data, Member, Model, Result, Training};
 
 /// The stages of growth, the steps in each, and the steps on all the rows afterwards.
@@ -58,7 +59,7 @@ pub fn grow(
     let mut steps = 0;
     for stage in first..=STAGES {
         if stage > first {
-            shake_field(&mut model.members[0], data, temperature, rng)?;
+            shake_field(&mut model.members[0], temperature, rng)?;
         }
         let rows = &order[..(order.len() * stage).div_ceil(STAGES)];
         steps += data.with_rows(rows, |rows| model.train(rows, &growing))?.steps;
@@ -80,19 +81,13 @@ fn outward(data: &Data<'_>, units: &[f64], rng: &mut StdRng) -> Vec<usize> {
 
 /// Moves the field's whitened means by a draw from their posterior, whose precision is I + Lᵀ D⁻¹ L.
 /// That leaves the field alone where rows hold it, and guesses anew beyond them.
-fn shake_field(
-    member: &mut Member,
-    data: &Data<'_>,
-    temperature: f64,
-    rng: &mut StdRng,
-) -> Result<()> {
-    let (anywhere, mut means) = (data.inputs.x.rows(0, 1).into_owned(), Vec::new());
+fn shake_field(member: &mut Member, temperature: f64, rng: &mut StdRng) -> Result<()> {
+    let mut means = Vec::new();
     let mut own =
         member.parameter("field.mean")?.iter().zip(member.parameter("field.pseudo_noise")?);
     for expert in 0..member.setting.experts().count() {
-        let [_, gram] = member.expert_kernels("field", expert, &anywhere)?;
-        let identity = DMatrix::identity(gram.nrows(), gram.nrows());
-        let lower = Cholesky::new(&(gram + member.nugget * &identity))?.into_lower();
+        let lower = prior_factor(member, "field", expert)?.into_lower();
+        let identity = DMatrix::identity(lower.nrows(), lower.nrows());
         for _ in 0..member.inputs {
             let (before, noises): (Vec<f64>, Vec<f64>) = own.by_ref().take(lower.nrows()).unzip();
             let scaled = lower.map_with_location(|row, _, entry| entry / noises[row].sqrt());

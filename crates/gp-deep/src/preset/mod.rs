@@ -2,6 +2,7 @@
 
 mod growth;
 mod networks;
+mod polish;
 mod scales;
 mod search;
 
@@ -23,6 +24,10 @@ const FEW_PLACES: usize = 4;
 const SLOW_STEP: f64 = 3e6;
 /// How far a deep member's bound may lie below the flat one's, for each row.
 const SHORTFALL: f64 = 0.05;
+/// The flat member's weight where even the best deep one falls short.
+const NEARLY_ALL: usize = 63;
+/// Under this many rows for each input, and as many more, a network's bands are not to be trusted.
+const FEW_ROWS: usize = 10;
 
 /// A ready-made network. What is left out is chosen from the data.
 ///
@@ -104,18 +109,34 @@ impl Preset {
         data: &Data<'_>,
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<(Model, Report)> {
-        let network = self.network(data)?;
+        let (began, network) = (Instant::now(), self.network(data)?);
         let training = match self.steps {
             Some(steps) => Training::default().steps(steps),
             None => Training::suited_to(&network, data),
         };
-        let training = training.seed(self.seed).memory_limit(self.memory_limit);
-        let training = training.restarts(self.restarts.unwrap_or(0));
+        let mut training = training.seed(self.seed).memory_limit(self.memory_limit);
+        training = training.restarts(self.restarts.unwrap_or(0));
         training.check()?;
-        if self.method == Method::Flat || self.steps.is_some() {
+        if self.steps.is_some() {
             return network.fit_with_progress(data, &training, progress);
         }
-        self.fit_mixture(data, training.restarts(0), &mut Phases::new(&mut progress))
+        // Nothing prices an expert's own bias, which would take the place of the prior's variance.
+        let has_experts = self.experts.is_some_and(|experts| experts > 1);
+        if has_experts {
+            training = training.hold("f.bias");
+        }
+        let (model, mut report) = if self.method == Method::Flat {
+            let (mut model, mut report) = network.fit_with_progress(data, &training, progress)?;
+            if !has_experts && data.inputs.variances.is_none() && report.stop != Stop::Cancelled {
+                polish::polish(&mut model, &mut report, data, &training)?;
+            }
+            (model, report)
+        } else {
+            self.fit_mixture(data, training.restarts(0), &mut Phases::new(&mut progress))?
+        };
+        let is_few = data.len() < FEW_ROWS * (1 + data.inputs.x.ncols());
+        report.notes.extend(is_few.then_some(Note::TooFewRows));
+        Ok((model, Report { duration: began.elapsed(), ..report }))
     }
 
     fn fit_mixture(
@@ -124,7 +145,6 @@ impl Preset {
         mut training: Training,
         phases: &mut Phases<'_>,
     ) -> Result<(Model, Report)> {
-        let began = Instant::now();
         let family = self.kernel.as_ref().and_then(Family::of);
         let kernel = family.and_then(|family| family.name().parse().ok());
         let flat = Self { method: Method::Flat, kernel, restarts: None, ..self.clone() };
@@ -159,14 +179,12 @@ impl Preset {
             }
             model.members.pop();
         }
-        hedge.members[0].weight = (places - 1).min(starts) + 1 - model.members.len();
+        let left = (places - 1).min(starts) + 1 - model.members.len();
+        hedge.members[0].weight = if report.bound < least { NEARLY_ALL } else { left };
         model.members.append(&mut hedge.members);
         let gain = flat.bound - report.bound;
         report.notes.extend((gain > 0.0).then_some(Note::FlatFitsBetter(gain)));
         let stop = if phases.is_cancelled { Stop::Cancelled } else { report.stop };
-        Ok((
-            model,
-            Report { stop, starts, steps: phases.steps, duration: began.elapsed(), ..report },
-        ))
+        Ok((model, Report { stop, starts, steps: phases.steps, ..report }))
     }
 }

@@ -1,10 +1,13 @@
 //! The presets' graphs, and their sizes.
 
-use gp_kernels::{auto, rbf};
+use gp_kernels::{Kernel, auto, rbf};
 
 use super::{Method, Preset};
 use crate::nodes::{Gp, Input, Walk};
-use crate::{Data, Inducing, Network, Output, Result};
+use crate::{Data, Error, Inducing, Network, Output, Result};
+
+/// The fewest rows for each of several experts.
+const ROWS_PER_EXPERT: usize = 5;
 
 impl Preset {
     /// Its network for these data, to be trained in a way of your own. The walk takes ten steps.
@@ -17,16 +20,20 @@ impl Preset {
     }
 
     pub(super) fn network_with(&self, walk: Walk, data: &Data<'_>) -> Result<Network> {
-        data.check(1)?;
+        self.check(data)?;
         let (width, uncertain) = (data.inputs.x.ncols(), data.inputs.variances.is_some());
         let root = Input { uncertain, inducing: self.inducing_for(data), ..Input::new(0..width) };
-        let output = Output { noise: self.noise, warp: self.warp.clone(), ..Output::gaussian("f") };
-        let builder = Network::builder().output(output);
+        // A noise that starts far too low never recovers, so a mere start is left to the data.
+        let is_a_start = self.steps.is_none()
+            && self.noise.value().is_some_and(|start| start > 0.0 && self.noise == start.into());
+        let (builder, mut noise) =
+            (Network::builder(), if is_a_start { auto() } else { self.noise });
         let kernel = self.kernel.clone().unwrap_or_else(|| rbf(auto()));
         let node = |outputs| Gp { kernel: kernel.clone(), outputs, ..Gp::default() };
         let builder = match self.method {
             Method::Flat => {
-                let (transform, kernel) = self.flat_kernel(data)?;
+                let (transform, kernel);
+                (transform, kernel, noise) = self.flat_parts(noise, data)?;
                 let builder = builder.input("x", Input { transform, ..root });
                 builder.node("f", &["x"], Gp { kernel, ..Gp::default() })
             }
@@ -40,13 +47,34 @@ impl Preset {
                 .node("walk", &["field"], walk)
                 .node("f", &["walk"], node(1)),
         };
-        builder.build()
+        builder.output(Output { noise, warp: self.warp.clone(), ..Output::gaussian("f") }).build()
+    }
+
+    fn check(&self, data: &Data<'_>) -> Result<()> {
+        data.check(1)?;
+        let written =
+            self.kernel.as_ref().and_then(Kernel::as_family).map_or(&[][..], |(_, values)| values);
+        let has_scales =
+            written.iter().any(|(name, values)| name == "length_scale" && *values != auto().into());
+        let problem = match self.experts {
+            _ if has_scales && self.method != Method::Flat => {
+                "a deep network's length scales are not in the inputs' units, so name only the kernel's family".into()
+            }
+            Some(experts) if experts > 1 && experts > data.len() / ROWS_PER_EXPERT => {
+                format!("{experts} experts are too many for {} rows; each needs {ROWS_PER_EXPERT}", data.len())
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Option { problem })
     }
 
     /// Deep networks overfit with many points, and a flat one only gains by them.
     fn inducing_for(&self, data: &Data<'_>) -> Inducing {
         let (rows, experts) = (data.len(), self.experts.unwrap_or(1));
         let points = match self.method {
+            Method::Flat if data.inputs.variances.is_some() => {
+                (25 * data.inputs.x.ncols()).min(100)
+            }
             Method::Flat if experts > 1 => 100,
             Method::Flat => (12 * rows.isqrt()).clamp(128, 500),
             Method::Deep => (rows / 6 / experts.max(1)).clamp(16, 128),

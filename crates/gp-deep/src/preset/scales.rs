@@ -1,7 +1,7 @@
-//! A flat model's length scales. They live on its root, where they are in the inputs' units.
+//! A flat model's starts. Its length scales live on its root, where they are in the inputs' units.
 
 use gp_core::{FitOptions, Noise};
-use gp_kernels::{Kernel, Param, Prior, Role, Values, auto, bounded, fixed, matern52};
+use gp_kernels::{Kernel, Param, Prior, Role, Values, auto, bounded, fixed, matern52, rbf};
 
 use super::Preset;
 use crate::data::mean_and_sd;
@@ -12,22 +12,37 @@ use crate::{Data, Error, Model, Result};
 /// The rows of the exact fit that gives the scales their starts.
 const PILOT_ROWS: usize = 400;
 
+/// What an exact model on a sample found. Its search avoids the optimum where all is noise.
+struct Pilot {
+    scales: Vec<f64>,
+    noise: Param,
+}
+
 impl Preset {
-    /// The root's transform, and the kernel that is left for the node.
-    pub(super) fn flat_kernel(&self, data: &Data<'_>) -> Result<(Transform, Kernel)> {
-        let kernel = self.kernel.clone().unwrap_or_else(|| matern52(auto()));
+    /// The root's transform, the kernel that is left for the node, and the noise.
+    pub(super) fn flat_parts(
+        &self,
+        noise: Param,
+        data: &Data<'_>,
+    ) -> Result<(Transform, Kernel, Param)> {
+        // At uncertain inputs only `rbf` has a closed second moment, which is ten times as fast.
+        let usual = if data.inputs.variances.is_some() { rbf(auto()) } else { matern52(auto()) };
+        let kernel = self.kernel.clone().unwrap_or(usual);
         let (Some(_), Some((_, values))) = (Family::of(&kernel), kernel.as_family()) else {
-            return Ok((Transform::Standard, kernel));
+            return Ok((Transform::Standard, kernel, noise));
         };
+        let pilot =
+            self.pilot(&kernel, data).unwrap_or(Pilot { scales: Vec::new(), noise: auto() });
+        // Each of several experts could fit its own part with a scale that is far too long.
+        let room =
+            if self.experts.is_some_and(|experts| experts > 1) { 1.5 } else { f64::INFINITY };
         let written = values.iter().find(|(name, _)| name == "length_scale");
         let sds: Vec<f64> =
             data.inputs.x.column_iter().map(|column| mean_and_sd(column.as_slice()).1).collect();
         let each = |params: Vec<Param>| {
-            let is_open = params.iter().any(|param| param.value().is_none());
-            let pilot = is_open.then(|| self.pilot_scales(&kernel, data)).flatten();
             let scale = |(input, param): (usize, Param)| {
-                let found = pilot.as_ref().and_then(|scales| scales.get(input).copied());
-                complete(param, found.unwrap_or(sds[input]).min(30.0 * sds[input]), sds[input])
+                let found = pilot.scales.get(input).copied().unwrap_or(sds[input]);
+                complete(param, found.min(30.0 * sds[input]), sds[input], room)
             };
             Transform::PerInput(
                 params.into_iter().enumerate().map(scale).collect::<Vec<_>>().into(),
@@ -36,7 +51,12 @@ impl Preset {
         let transform = match written.map_or(auto().into(), |(_, values)| values.clone()) {
             Values::One(param) if param.value().is_some() => {
                 let widest = sds.iter().copied().fold(0.0, f64::max);
-                Transform::Isotropic(complete(param, widest, widest))
+                Transform::Isotropic(complete(
+                    param,
+                    pilot.scales.first().copied().unwrap_or(widest),
+                    widest,
+                    room,
+                ))
             }
             Values::One(param) => each(vec![param; sds.len()]),
             Values::Each(params) if params.len() == sds.len() => each(params),
@@ -46,11 +66,11 @@ impl Preset {
                 return Err(Error::Option { problem });
             }
         };
-        Ok((transform, kernel.with("length_scale", fixed(1.0))))
+        let noise = if noise == auto() { pilot.noise } else { noise };
+        Ok((transform, kernel.with("length_scale", fixed(1.0)), noise))
     }
 
-    /// Those of an exact model on a sample, whose search avoids the optimum where all is noise.
-    fn pilot_scales(&self, kernel: &Kernel, data: &Data<'_>) -> Option<Vec<f64>> {
+    fn pilot(&self, kernel: &Kernel, data: &Data<'_>) -> Option<Pilot> {
         let gp =
             gp_core::Gp::new(kernel.clone(), Noise::fitted()).ok()?.with_warp(self.warp.clone());
         let options = FitOptions::default().seed(self.seed);
@@ -59,14 +79,26 @@ impl Preset {
         };
         let (exact, _) = data.with_rows(&data.sample(PILOT_ROWS, self.seed), fit).ok()?;
         let scales = exact.parameters().into_iter().filter(|found| found.role == Role::Length);
-        Some(scales.map(|found| found.value).collect())
+        let warped: Vec<f64> = exact.data().1.iter().map(|&y| exact.warp().forward(y).0).collect();
+        let (total, found) = (mean_and_sd(&warped).1.powi(2), exact.noise_variance()?);
+        // If it has seen all that there is, much less noise than its own would be overfitting.
+        let noise = match data.len() <= PILOT_ROWS && data.inputs.variances.is_none() {
+            true => bounded(
+                found.max(0.1 * total),
+                (0.7 * found).max(1e-8 * total)..=10.0 * total.max(found),
+            ),
+            false => auto(),
+        };
+        Some(Pilot { scales: scales.map(|found| found.value).collect(), noise })
     }
 }
 
-/// Gives a scale the start, the bounds and the prior that were not written.
-fn complete(param: Param, start: f64, sd: f64) -> Param {
-    let start = param.value().unwrap_or(param.within_bounds(start));
-    let (low, high) = param.bounds().unwrap_or(((1e-3 * sd).min(start), (1e3 * sd).max(start)));
+/// Gives a scale the start, the bounds and the prior that were not written. It may grow to `room` times
+/// what was `found`.
+fn complete(param: Param, found: f64, sd: f64, room: f64) -> Param {
+    let start = param.value().unwrap_or(param.within_bounds(found));
+    let (low, high) =
+        param.bounds().unwrap_or(((1e-3 * sd).min(start), (1e3 * sd).min(room * found).max(start)));
     let prior = param.prior().unwrap_or(Prior::LogNormal { median: start, sd_log: 2.0 });
     bounded(param.with_value(start), low..=high).with_prior(prior)
 }

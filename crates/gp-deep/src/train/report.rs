@@ -22,6 +22,7 @@ pub struct Progress {
 #[non_exhaustive]
 pub struct Report {
     /// The best start's bound on the log evidence of the targets as given, with the log priors.
+    /// With several experts, or jitter as noise, it is only an objective, and can exceed the evidence.
     pub bound: f64,
     /// Why that start stopped.
     pub stop: Stop,
@@ -49,6 +50,8 @@ pub enum Note {
     FewRows(usize),
     /// A walk's reach is over a fifth of its field's range, past which its variance is not accurate.
     LongWalk(crate::Reach),
+    /// A preset has so few rows that its bands may be far too narrow.
+    TooFewRows,
     /// A preset's flat member has a bound this much above that of its best deep one.
     FlatFitsBetter(f64),
 }
@@ -67,6 +70,9 @@ impl fmt::Display for Note {
             Self::FewRows(rows) => {
                 write!(f, "there are only {rows} distinct inputs, so those are the inducing points")
             }
+            Self::TooFewRows => f.write_str(
+                "with so few rows a network's bands may be far too narrow; an exact model guards against that",
+            ),
             Self::FlatFitsBetter(gain) => write!(
                 f,
                 "a flat model's bound is higher by {gain:.1}, so depth may not help on these data; compare the two on held-out rows"

@@ -1,7 +1,7 @@
 //! What a network says of itself. Its parameters are those of its best member.
 
 use gp_core::{Stop, Validation};
-use gp_deep::nodes::Node;
+use gp_deep::nodes::{Input, Node, Transform};
 use gp_deep::{Member, NamedNode, Reach};
 use serde_json::{Value, json};
 
@@ -48,6 +48,10 @@ impl<'a> Report<'a> {
         } else {
             String::new()
         };
+        let kind = match experts.len() == 1 && model.columns.input_sds.is_empty() {
+            true => "a variational bound",
+            false => "the training objective, which is no true bound here",
+        };
         let mut facts = vec![(
             "Nodes",
             network.network().nodes().iter().map(describe_node).collect::<Vec<_>>().join("; "),
@@ -61,10 +65,10 @@ impl<'a> Report<'a> {
         );
         facts.extend([
             ("Noise", describe_variance(noise)),
-            ("Evidence", format!("{:.3} (a variational bound, with the log priors)", fit.bound)),
+            ("Evidence", format!("{:.3} ({kind}, with the log priors)", fit.bound)),
             ("Training", fit.describe_search()),
         ]);
-        let mut grid = Grid::new(&["Parameter", "Value"]);
+        let mut grid = Grid::new(&["Parameter (a length_scale is in its parent's units)", "Value"]);
         for (name, values) in parameters {
             grid.row([name, values.into_iter().map(number).collect::<Vec<_>>().join(", ")]);
         }
@@ -101,7 +105,10 @@ impl<'a> Report<'a> {
 
 fn describe_node(NamedNode { name, reads, node, .. }: &NamedNode) -> String {
     let kind = match node {
-        Node::Gp(gp) => format!("a {} GP", gp.kernel),
+        Node::Gp(gp) => format!("{} GP", gp.kernel.as_family().map_or("", |(family, _)| family)),
+        Node::Input(Input { transform: Transform::Standard, .. }) => {
+            "the inputs, standardised".into()
+        }
         other => json!(other)["type"].as_str().unwrap_or_default().replace('_', " "),
     };
     if reads.is_empty() {
@@ -129,5 +136,5 @@ fn describe_mixture(members: &[Member]) -> String {
         0 => String::new(),
         weight => format!(", and a flat model with {weight}/{places} of the weight"),
     };
-    format!("the best {starts} of the starts{flat}; the figures here are of the best")
+    format!("the best {starts} of the starts{flat}; all but the noise is of the best")
 }

@@ -1,0 +1,62 @@
+//! The last of a flat model's training. Small steps cannot place its mean to many digits, which
+//! precise targets need, but given all else the best mean is a least-squares solution.
+
+use gp_linalg::Cholesky;
+use nalgebra::DMatrix;
+
+use crate::likelihood::Decoder;
+use crate::{Data, Member, Model, Report, Result, Training};
+
+const ROUNDS: usize = 6;
+const STEPS: usize = 60;
+/// The rise in the bound for each row, past which the noise is fitted again.
+const GAIN: f64 = 0.02;
+const BLOCK: usize = 2048;
+
+/// For one GP node on certain inputs, with one expert.
+pub fn polish(
+    model: &mut Model,
+    report: &mut Report,
+    data: &Data<'_>,
+    training: &Training,
+) -> Result<()> {
+    let names = model.members[0].parameters().map(|(name, _)| name);
+    let noises =
+        names.filter(|name| !name.ends_with("noise")).fold(training.clone(), Training::hold);
+    let noises = Training { warm_up: 0, ..noises }.steps(STEPS).rate(0.1, 0.98);
+    for round in 1..=ROUNDS {
+        gp_simd::threads::serially(|| solve_mean(&mut model.members[0], data))?;
+        let before = std::mem::replace(&mut report.bound, model.members[0].bound(data)?.total);
+        if round == ROUNDS || (round == 1 && report.bound - before < GAIN * data.len() as f64) {
+            break;
+        }
+        report.steps += model.train(data, &noises)?.steps;
+    }
+    Ok(())
+}
+
+/// a = (σ² I + AᵀA)⁻¹ Aᵀ z, where A = l L⁻ᵀ and z is the standardised target less the bias.
+fn solve_mean(member: &mut Member, data: &Data<'_>) -> Result<()> {
+    let decoder = Decoder::new(member, &member.network.outputs()[0], &member.setting.scalings[0])?;
+    let (target, bias) = (&decoder.columns[0], member.parameter("f.bias")?[0]);
+    let factor = prior_factor(member, "f", 0)?;
+    let mut normal = DMatrix::identity(factor.order(), factor.order()) * target.noise.powi(2);
+    let mut mean = DMatrix::zeros(factor.order(), 1);
+    for rows in data.rows_with_a_target().collect::<Vec<_>>().chunks(BLOCK) {
+        let [mut design, _] = member.expert_kernels("f", 0, &data.inputs.x.select_rows(rows))?;
+        factor.whiten_rows(&mut design)?;
+        let z =
+            |&row: &usize| (target.warp.forward(data.y[row]).0 - target.mean) / target.sd - bias;
+        mean += design.tr_mul(&DMatrix::from_iterator(rows.len(), 1, rows.iter().map(z)));
+        normal += design.transpose() * design;
+    }
+    Cholesky::new(&normal)?.solve(&mut mean)?;
+    member.set_parameter("f.mean", mean.as_slice())
+}
+
+/// L, for one expert of a GP node.
+pub fn prior_factor(member: &Member, node: &str, expert: usize) -> Result<Cholesky> {
+    let anywhere = DMatrix::zeros(1, member.inputs);
+    let [_, gram] = member.expert_kernels(node, expert, &anywhere)?;
+    Ok(Cholesky::new(&(DMatrix::identity(gram.nrows(), gram.nrows()) * member.nugget + gram))?)
+}
