@@ -37,15 +37,16 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// Those of [`predict_latent`](Self::predict_latent).
+    /// Those of [`predict_latent`](Self::predict_latent), and Vecchia's approximation.
     pub fn components(&self, x: &DMatrix<f64>) -> Result<Vec<Component>> {
+        self.solved.exact("splitting the function into components")?;
         let mut components = Vec::new();
         for (name, term) in self.model.kernel.terms() {
             let Moments { mean, std_dev } = self.moments_of((&term, false), x)?;
             components.push(Component { name, mean, std_dev });
         }
         if self.mean() != Mean::Zero {
-            let (design, trend) = (self.training.basis.design(x), &self.solution.trend);
+            let (design, trend) = (self.training.basis.design(x), self.solved.trend());
             let taken = components.iter().any(|component| component.name == "baseline");
             components.push(Component {
                 name: if taken { "baseline#2" } else { "baseline" }.into(),
@@ -64,7 +65,7 @@ impl Posterior {
 
     /// The coefficients of a constant, linear or quadratic mean.
     pub fn coefficients(&self) -> Vec<Coefficient> {
-        let (to_raw, trend) = (self.training.basis.to_raw(), &self.solution.trend);
+        let (to_raw, trend) = (self.training.basis.to_raw(), self.solved.trend());
         let (means, variances) =
             (&to_raw * &trend.coefficients, squared_row_norms(&(&to_raw * &trend.r_inverse)));
         let coefficient = |(place, term): (usize, &Vec<usize>)| Coefficient {

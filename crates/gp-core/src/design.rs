@@ -13,6 +13,7 @@ use crate::error::check_count;
 use crate::predict::{Projection, squared_row_norms};
 use crate::{Error, Posterior, Result, normal};
 
+const WHAT: &str = "suggesting rows";
 /// The integrated variance is averaged over at most this many of the candidates.
 const MOST_REFERENCES: usize = 1024;
 
@@ -96,6 +97,7 @@ impl Posterior {
         criterion: Criterion,
     ) -> Result<Vec<Suggestion>> {
         check_count("the size of the batch", 1, candidates.nrows(), count)?;
+        self.solved.exact(WHAT)?;
         self.check_queries(candidates)?;
         let mut batch = Batch::new(self, candidates, criterion)?;
         let mut blocks = batch.blocks()?;
@@ -149,10 +151,12 @@ impl<'a> Batch<'a> {
             (_, noise) => noise?,
         };
         // At a training input the posterior mean is y − noise · α.
-        let fitted = (targets.pools.iter().zip(posterior.solution.alpha()).zip(&targets.values))
-            .map(|((pool, alpha), target)| {
-                targets.offset + target - posterior.model.noise.value * pool.noise_weight * alpha
-            });
+        let fitted =
+            (targets.pools.iter().zip(posterior.solved.exact(WHAT)?.alpha()).zip(&targets.values))
+                .map(|((pool, alpha), target)| {
+                    targets.offset + target
+                        - posterior.model.noise.value * pool.noise_weight * alpha
+                });
         let best = fitted.map(|mean| sign(criterion) * mean).fold(f64::NEG_INFINITY, f64::max);
         let mut batch = Self {
             posterior,

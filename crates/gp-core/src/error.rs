@@ -33,7 +33,9 @@ pub enum Error {
         "the horizon must be positive and leave rows before the first origin, which {horizon:?} does not"
     )]
     Horizon { horizon: f64 },
-    #[error("an exact model takes its inputs as certain; a network can take their variances")]
+    #[error("{what} needs the exact solver, not Vecchia's approximation")]
+    NeedsExact { what: &'static str },
+    #[error("this model takes its inputs as certain; a network can take their variances")]
     UncertainInputs,
     /// What a [`Predictor`](crate::Predictor) of another crate refused.
     #[error("{problem}")]

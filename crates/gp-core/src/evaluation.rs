@@ -3,37 +3,52 @@
 use std::borrow::Cow;
 
 use gp_linalg::{add_symmetric_product, product};
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use crate::error::check_finite;
 use crate::model::Model;
-use crate::solution::{Solution, Workspace};
+use crate::solution::{Solution, Trend, Workspace};
 use crate::targets::Targets;
 use crate::training::Training;
+use crate::vecchia::{Graph, Likelihood};
 use crate::{Evidence, Result};
 
 pub(crate) struct Evaluation<'a> {
     pub evidence: Evidence,
+    setting: Setting<'a>,
+    factored: Factored<'a>,
+}
+
+struct Setting<'a> {
     model: Model,
     training: &'a Training,
     targets: Cow<'a, Targets>,
-    solution: Solution,
-    /// The targets are taken as this many times their size; see [`Self::rescale`].
+    /// The targets are taken as this many times their size; see [`Evaluation::rescale`].
     shrink: f64,
 }
 
-pub(crate) struct Gradient {
-    pub values: Vec<f64>,
-    /// The derivative in the log noise variance at each distinct input alone.
+enum Factored<'a> {
+    Exact(Solution),
+    Vecchia { graph: &'a Graph, trend: Trend, least_jitter: f64 },
+}
+
+/// In the parameters of the kernel and the warp, and then the noise. A solver gives the part of the
+/// pooled targets, with the noise whether it is free or not, and [`Setting::complete`] adds the rest.
+pub(crate) struct Derivatives {
+    pub gradient: DVector<f64>,
+    /// Close to the negative Hessian of the log evidence, and never indefinite.
+    pub information: DMatrix<f64>,
+    /// From the exact solver, the derivative in the log noise variance at each distinct input alone.
     pub noise_slopes: Vec<f64>,
     /// About how far rounding in K moves the log evidence.
     pub rounding: f64,
 }
 
 impl<'a> Evaluation<'a> {
+    /// With a `graph` of neighbours it is Vecchia's approximation.
     pub fn new(
         model: Model,
-        training: &'a Training,
+        (training, graph): (&'a Training, Option<&'a Graph>),
         least_jitter: f64,
         workspace: &mut Workspace,
     ) -> Result<Self> {
@@ -42,30 +57,61 @@ impl<'a> Evaluation<'a> {
         } else {
             Cow::Borrowed(&training.targets)
         };
-        let solution = Solution::new(&model, training, &targets, least_jitter, workspace)?;
-        Ok(Self {
-            evidence: solution.trend.evidence,
-            model,
-            training,
-            targets,
-            solution,
-            shrink: 1.0,
-        })
+        let (evidence, factored) = if let Some(graph) = graph {
+            let (trend, _) =
+                Likelihood::new(&model, training, &targets, graph, least_jitter).trend()?;
+            (trend.evidence, Factored::Vecchia { graph, trend, least_jitter })
+        } else {
+            let solution = Solution::new(&model, training, &targets, least_jitter, workspace)?;
+            (solution.trend.evidence, Factored::Exact(solution))
+        };
+        Ok(Self { evidence, setting: Setting { model, training, targets, shrink: 1.0 }, factored })
     }
 
     /// Makes it that of the model whose K is c times as large. But for a constant, that is the same
     /// as targets 1/√c times as large, so the factor stays.
     pub fn rescale(&mut self, c: f64) {
-        self.shrink /= c.sqrt();
-        self.solution.weights.column_mut(0).unscale_mut(c.sqrt());
+        self.setting.shrink /= c.sqrt();
+        if let Factored::Exact(solution) = &mut self.factored {
+            solution.weights.column_mut(0).unscale_mut(c.sqrt());
+        }
         self.evidence.data_fit /= c;
-        self.evidence.complexity -= 0.5 * self.training.degrees_of_freedom() * c.ln();
+        self.evidence.complexity -= 0.5 * self.setting.training.degrees_of_freedom() * c.ln();
     }
 
-    /// The average information ½ bᵢᵀ P bⱼ, with bᵢ = (∂K/∂θᵢ) α, or −2 ∂z/∂θᵢ for the warp. It is
-    /// close to the negative Hessian of the log evidence, never indefinite, and costs O(pn²).
-    pub fn information(&self) -> Result<DMatrix<f64>> {
-        let Self { model, training, targets, solution, shrink, .. } = self;
+    /// In the free parameters. Unless it is `wanted`, the information may be left incomplete.
+    pub fn differentiate(self, wanted: bool, workspace: &mut Workspace) -> Result<Derivatives> {
+        let setting = &self.setting;
+        setting.complete(match self.factored {
+            Factored::Exact(solution) => {
+                let information = wanted.then(|| setting.information(&solution)).transpose()?;
+                let derivatives = setting.gradient(solution, workspace)?;
+                Derivatives {
+                    information: information.unwrap_or(derivatives.information),
+                    ..derivatives
+                }
+            }
+            Factored::Vecchia { graph, trend, least_jitter } => {
+                let Setting { model, training, targets, shrink } = setting;
+                Likelihood::new(model, training, targets, graph, least_jitter)
+                    .derivatives(&trend, *shrink)?
+            }
+        })
+    }
+
+    /// Gives its memory back.
+    pub fn discard(self, workspace: &mut Workspace) {
+        if let Factored::Exact(solution) = self.factored {
+            workspace.matrix = solution.factor.into_storage();
+        }
+    }
+}
+
+impl Setting<'_> {
+    /// The average information ½ bᵢᵀ P bⱼ, with bᵢ = (∂K/∂θᵢ) α, or −2 ∂z/∂θᵢ for the warp. It costs
+    /// O(pn²).
+    fn information(&self, solution: &Solution) -> Result<DMatrix<f64>> {
+        let Self { model, training, targets, shrink } = self;
         let b = model.kernel.derivative_products(&training.points, solution.alpha())?;
         let (first, warps) = (b.ncols(), targets.jacobian_slopes.len());
         let mut b = b.insert_columns(first, warps + 1, 0.0);
@@ -77,59 +123,63 @@ impl<'a> Evaluation<'a> {
         solution.factor.whiten_columns(&mut b)?;
         let q = solution.trend.whitened.columns(1, training.design.ncols());
         b -= q * q.tr_mul(&b);
-        let mut information = 0.5 * product(&b.transpose(), &b)?;
+        Ok(0.5 * product(&b.transpose(), &b)?)
+    }
 
-        // The replicates' scatter adds the same products within each pool.
+    /// ∂/∂θᵢ = −½ Σ W ∘ ∂K/∂θᵢ, with W = P − α αᵀ; for the warp, −αᵀ ∂z/∂θᵢ.
+    fn gradient(&self, solution: Solution, workspace: &mut Workspace) -> Result<Derivatives> {
+        let Self { model, training, targets, shrink } = self;
+        let warp_slopes = (targets.values.columns_range(1..).column_iter())
+            .map(|slope| -shrink * slope.dot(&solution.weights.column(0)))
+            .collect::<Vec<_>>();
+        let inflation = 1.0 + solution.factor.jitter();
+        workspace.matrix = solution.factor.into_inverse(&mut workspace.scratch);
+        let w = &mut workspace.matrix;
+        add_symmetric_product(w, -1.0, &solution.weights)?;
+        let diagonal = w.diagonal() * inflation;
+        w.set_diagonal(&diagonal);
+
+        let noise_slopes: Vec<f64> = (diagonal.iter().zip(&targets.pools))
+            .map(|(w, pool)| -0.5 * w * model.noise.value * pool.noise_weight)
+            .collect();
+        let mut values: Vec<f64> =
+            model.kernel.contract(&training.points, w)?.iter().map(|sum| -0.5 * sum).collect();
+        values.extend(warp_slopes);
+        values.push(noise_slopes.iter().sum());
+        let rounding =
+            f64::EPSILON * diagonal.component_mul(&model.kernel.diagonal(&training.points)?).norm();
+        let information = DMatrix::zeros(values.len(), values.len());
+        Ok(Derivatives { gradient: values.into(), information, noise_slopes, rounding })
+    }
+
+    /// Adds the warp's Jacobian and the replicates' scatter, and drops the noise if it is fixed.
+    fn complete(&self, pooled: Derivatives) -> Result<Derivatives> {
+        let Derivatives { mut gradient, mut information, mut noise_slopes, rounding } = pooled;
+        let (targets, noise) = (&self.targets, gradient.len() - 1);
+        let warps = targets.jacobian_slopes.len();
+        let scatter = |squares, degrees| 0.5 * (self.per_noise(squares) - degrees);
+        gradient[noise] += scatter(targets.scatter[0], targets.degrees);
+        for (slope, pool) in noise_slopes.iter_mut().zip(&targets.pools) {
+            *slope += scatter(pool.squares, pool.degrees);
+        }
+        for (warp, jacobian) in targets.jacobian_slopes.iter().enumerate() {
+            gradient[noise - warps + warp] += self.training.jacobian_share() * jacobian
+                - self.per_noise(targets.scatter[1 + warp]);
+        }
+        // Within each pool, the information has the products of the average information.
         let place = |column: usize| {
-            if column == 0 { (first + warps, 1.0) } else { (first + column - 1, -2.0) }
+            if column == 0 { (noise, 1.0) } else { (noise - warps + column - 1, -2.0) }
         };
         for (i, j) in (0..=warps).flat_map(|i| (0..=warps).map(move |j| (i, j))) {
             let ((row, a), (column, b)) = (place(i), place(j));
             information[(row, column)] += 0.5 * a * b * self.per_noise(targets.scatter[(i, j)]);
         }
-        let count = first + warps + usize::from(model.noise.is_free());
+        let count = noise + usize::from(self.model.noise.is_free());
+        let (gradient, information) =
+            (gradient.resize_vertically(count, 0.0), information.resize(count, count, 0.0));
         check_finite("the evidence's curvature", &information)?;
-        Ok(information.resize(count, count, 0.0))
-    }
-
-    /// ∂/∂θᵢ = −½ Σ W ∘ ∂K/∂θᵢ, with W = P − α αᵀ; for the warp, −αᵀ ∂z/∂θᵢ plus the Jacobian's.
-    pub fn into_gradient(self, workspace: &mut Workspace) -> Result<Gradient> {
-        let (model, training, targets) = (&self.model, self.training, &self.targets);
-        let warp_slopes: Vec<f64> = (targets.jacobian_slopes.iter().zip(1..))
-            .map(|(jacobian, column)| {
-                let fit = self.shrink
-                    * targets.values.column(column).dot(&self.solution.weights.column(0));
-                training.jacobian_share() * jacobian - fit - self.per_noise(targets.scatter[column])
-            })
-            .collect();
-        let scatter: Vec<f64> =
-            targets.pools.iter().map(|pool| self.per_noise(pool.squares) - pool.degrees).collect();
-
-        let inflation = 1.0 + self.solution.factor.jitter();
-        workspace.matrix = self.solution.factor.into_inverse(&mut workspace.scratch);
-        let w = &mut workspace.matrix;
-        add_symmetric_product(w, -1.0, &self.solution.weights)?;
-        let diagonal = w.diagonal() * inflation;
-        w.set_diagonal(&diagonal);
-
-        let noise_slope = |row: usize| {
-            0.5 * (scatter[row]
-                - diagonal[row] * model.noise.value * targets.pools[row].noise_weight)
-        };
-        let noise_slopes: Vec<f64> = (0..training.len()).map(noise_slope).collect();
-        let mut values: Vec<f64> =
-            model.kernel.contract(&training.points, w)?.iter().map(|sum| -0.5 * sum).collect();
-        values.extend(warp_slopes);
-        values.extend(model.noise.is_free().then(|| noise_slopes.iter().sum::<f64>()));
-        check_finite("the evidence's gradient", &values)?;
-        let rounding =
-            f64::EPSILON * diagonal.component_mul(&model.kernel.diagonal(&training.points)?).norm();
-        Ok(Gradient { values, noise_slopes, rounding })
-    }
-
-    /// Gives its memory back.
-    pub fn discard(self, workspace: &mut Workspace) {
-        workspace.matrix = self.solution.factor.into_storage();
+        check_finite("the evidence's gradient", &gradient)?;
+        Ok(Derivatives { gradient, information, noise_slopes, rounding })
     }
 
     /// A sum of the targets' squares, in units of the noise variance. With no noise it is 0.

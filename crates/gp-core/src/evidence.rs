@@ -3,10 +3,11 @@
 use gp_kernels::Parameter;
 use nalgebra::DMatrix;
 
-use crate::evaluation::Evaluation;
+use crate::evaluation::{Derivatives, Evaluation};
 use crate::model::Model;
 use crate::solution::Workspace;
 use crate::training::Training;
+use crate::vecchia::Graph;
 use crate::{Error, Gp, Noise, Result};
 
 /// The log marginal likelihood of the targets as given, term by term.
@@ -70,11 +71,13 @@ impl Evidence {
 pub struct EvidenceFunction {
     model: Model,
     training: Training,
+    graph: Option<Graph>,
     workspace: Workspace,
 }
 
 impl Gp {
-    /// The evidence for these data as a function of the free parameters.
+    /// The evidence for these data as a function of the free parameters. Under Vecchia's
+    /// approximation the neighbours are those of the parameters as written, so that it is smooth.
     ///
     /// # Errors
     ///
@@ -84,7 +87,9 @@ impl Gp {
             return Err(Error::NoExactEvidence);
         }
         let (model, training) = self.prepare(x, y, 2)?;
-        Ok(EvidenceFunction { model, training, workspace: Workspace::default() })
+        let graph = |neighbours| Graph::new(&model.kernel, &training.points, neighbours);
+        let graph = self.neighbours(training.len()).map(graph).transpose()?;
+        Ok(EvidenceFunction { model, training, graph, workspace: Workspace::default() })
     }
 }
 
@@ -99,15 +104,38 @@ impl EvidenceFunction {
         self.model.coordinates()
     }
 
-    /// The evidence and its gradient in the coordinates. Priors are not included. It holds two
-    /// n × n matrices whatever the number of parameters, and keeps them for the next call.
+    /// The evidence and its gradient in the coordinates. Priors are not included. If exact, it holds
+    /// two n × n matrices whatever the number of parameters, and keeps them for the next call.
     ///
     /// # Errors
     ///
     /// If the coordinates are of the wrong number or overflow, or the covariance cannot be factored.
     pub fn evaluate(&mut self, coordinates: &[f64]) -> Result<(Evidence, Vec<f64>)> {
+        let (evidence, derivatives) = self.differentiate(coordinates, false)?;
+        Ok((evidence, derivatives.gradient.data.into()))
+    }
+
+    /// The information in the coordinates, whose inverse estimates their covariance at the maximum.
+    ///
+    /// Under Vecchia's approximation it is Fisher's, with the mean's coefficients taken as known. For
+    /// an exact model it is the average information, which has that expectation. Replicates and a
+    /// fitted warp enter as they were observed.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`evaluate`](Self::evaluate).
+    pub fn information(&mut self, coordinates: &[f64]) -> Result<DMatrix<f64>> {
+        Ok(self.differentiate(coordinates, true)?.1.information)
+    }
+
+    fn differentiate(
+        &mut self,
+        coordinates: &[f64],
+        information: bool,
+    ) -> Result<(Evidence, Derivatives)> {
+        let data = (&self.training, self.graph.as_ref());
         let evaluation =
-            Evaluation::new(self.model.at(coordinates)?, &self.training, 0.0, &mut self.workspace)?;
-        Ok((evaluation.evidence, evaluation.into_gradient(&mut self.workspace)?.values))
+            Evaluation::new(self.model.at(coordinates)?, data, 0.0, &mut self.workspace)?;
+        Ok((evaluation.evidence, evaluation.differentiate(information, &mut self.workspace)?))
     }
 }

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use gp_linalg::{Cholesky, add_symmetric_product};
+use gp_linalg::Cholesky;
 use gp_simd::threads;
 use nalgebra::DMatrix;
 use rand::seq::SliceRandom;
@@ -15,8 +15,14 @@ use rand::{SeedableRng, rngs::StdRng};
 
 use crate::error::{check_count, check_shape};
 use crate::marginals::Moments;
+use crate::precision::Precision;
 use crate::targets::Average;
-use crate::{Error, Marginals, Observed, Posterior, Result, Validation};
+use crate::training::pick;
+use crate::{Error, Marginals, Observed, Posterior, Result, Solver, Validation};
+
+/// Under Vecchia's approximation, a fold with more distinct inputs than this is forecast by a model of
+/// the other rows, which costs less than its block of P.
+const WIDEST_BLOCK: usize = 2000;
 
 /// The held-out part of one pool, with the noise variance of its average.
 struct Held<'a> {
@@ -70,14 +76,10 @@ impl Posterior {
     /// Leave-one-out errors have the correlation ρᵢⱼ = Pᵢⱼ / √(Pᵢᵢ Pⱼⱼ), and those of scattered
     /// folds nearly so. A few rows of P measure it.
     fn leave_scattered_out(&self, labels: &[usize]) -> Result<Validation> {
-        let ((validation, inverse), n) = (self.leave_out(labels)?, self.training.len());
+        let ((validation, precision), n) = (self.leave_out(labels)?, self.training.len());
         let sample: Vec<usize> = (0..n).step_by(n.div_ceil(12)).collect();
-        let (mut columns, u) =
-            (inverse.select_columns(&sample), self.solution.weights.columns_range(1..));
-        self.solution.factor.finish_columns(&mut columns)?;
-        columns -= u * u.select_rows(&sample).transpose();
-        let precisions: Vec<f64> =
-            (0..n).map(|pool| self.solution.precision(&inverse, pool)).collect();
+        let columns = precision.columns(&sample)?;
+        let precisions: Vec<f64> = (0..n).map(|pool| precision.diagonal(pool)).collect();
         let squared =
             |j: usize, k: usize, p: f64| (p * p / (precisions[j] * precisions[sample[k]])).min(1.0);
         let size = columns.map_with_location(squared).sum() / sample.len() as f64;
@@ -86,8 +88,8 @@ impl Posterior {
         Ok(Validation { inflation: Some((1.0, size)), ..validation })
     }
 
-    /// The forecasts, and L⁻¹.
-    fn leave_out<T: Ord>(&self, labels: &[T]) -> Result<(Validation, DMatrix<f64>)> {
+    /// The forecasts, and P.
+    fn leave_out<T: Ord>(&self, labels: &[T]) -> Result<(Validation, Precision<'_>)> {
         let (rows, n) = (&self.training.rows, self.training.len());
         check_shape("the number of labels", rows.y.len(), labels.len())?;
         let mut by_label: BTreeMap<&T, (Vec<usize>, Vec<usize>)> = BTreeMap::new();
@@ -109,12 +111,13 @@ impl Posterior {
                 found: folds.len(),
             });
         }
-        let widest = folds.iter().map(|fold| fold.0.len().min(n)).max().unwrap_or(0);
-        self.gp.memory.check(&[(n, n), (n, n), (widest, n + 2 * widest)], || {
-            format!("validation on {n} distinct inputs")
-        })?;
-
-        let inverse = self.solution.factor.inverse_factor();
+        let is_exact = self.solver() == Solver::Exact;
+        let is_block =
+            |pools: &[usize]| is_exact || pools.chunk_by(|a, b| a == b).count() <= WIDEST_BLOCK;
+        let (folds, wide): (Vec<_>, Vec<_>) = folds.into_iter().partition(|fold| is_block(&fold.0));
+        let most = if is_exact { n } else { WIDEST_BLOCK };
+        let widest = folds.iter().map(|fold| fold.0.len().min(most)).max().unwrap_or(0);
+        let precision = Precision::of(self, widest)?;
         let basis = if self.training.design.is_empty() {
             DMatrix::zeros(n, 0)
         } else {
@@ -136,13 +139,15 @@ impl Posterior {
                         &pooled[run[0]],
                     )
                 });
-                self.forecast_fold(&parts.collect::<Vec<_>>(), &inverse, &basis)
+                self.forecast_fold(&parts.collect::<Vec<_>>(), &precision, &basis)
             },
         );
         let mut moments =
             Moments { mean: vec![0.0; rows.y.len()], std_dev: vec![0.0; rows.y.len()] };
         let noise = self.held_out_noise(labels)?;
-        for fold in forecasts {
+        for fold in
+            forecasts.into_iter().chain(wide.iter().map(|fold| self.forecast_afresh(&fold.1)))
+        {
             for (row, mean, latent) in fold? {
                 let variance = latent + noise[row];
                 (moments.mean[row], moments.std_dev[row]) =
@@ -154,8 +159,26 @@ impl Posterior {
                 rows.y.clone(),
                 Observed(Marginals::new(moments, self.warp().clone())?),
             )?,
-            inverse,
+            precision,
         ))
+    }
+
+    /// As [`forecast_fold`](Self::forecast_fold), by conditioning on the other rows.
+    fn forecast_afresh(&self, held: &[usize]) -> Result<Vec<(usize, f64, f64)>> {
+        let ((x, y), mut is_kept) = (self.data(), vec![true; self.x.nrows()]);
+        held.iter().for_each(|&row| is_kept[row] = false);
+        let rest: Vec<usize> = (0..y.len()).filter(|&row| is_kept[row]).collect();
+        let model = self.gp.for_rows(&rest).condition(&x.select_rows(&rest), &pick(y, &rest))?;
+        if model.training.design.ncols() < self.training.design.ncols() {
+            return Err(Error::FoldTooLarge { row: held[0] });
+        }
+        let (moments, offset) =
+            (model.moments(&x.select_rows(held))?, self.training.targets.offset);
+        Ok(held
+            .iter()
+            .zip(moments.pairs())
+            .map(|(&row, (mean, sd))| (row, mean - offset, sd * sd))
+            .collect())
     }
 
     /// Each row's noise variance. One that varies was fitted to the row itself, so it is forecast
@@ -216,7 +239,7 @@ impl Posterior {
     fn forecast_fold(
         &self,
         fold: &[Held<'_>],
-        inverse: &DMatrix<f64>,
+        precision: &Precision<'_>,
         basis: &DMatrix<f64>,
     ) -> Result<Vec<(usize, f64, f64)>> {
         let emptied =
@@ -232,33 +255,24 @@ impl Posterior {
             fold.iter().partition(|held| held.rest.1 == 0.0);
         let target = |held: &Held<'_>| self.training.targets.values[held.pool];
         let pull = |held: &Held<'_>| (1.0 + held.variance / held.rest.1) / held.rest.1;
-        let gaps = open.iter().map(|held| {
-            self.solution.alpha()[held.pool] + pull(held) * (target(held) - held.rest.0)
-        });
+        let gaps = open
+            .iter()
+            .map(|held| precision.alpha(held.pool) + pull(held) * (target(held) - held.rest.0));
         let mut gaps = DMatrix::from_iterator(open.len(), 1, gaps);
         let variances = match open[..] {
             [] => Vec::new(),
             [held] => {
-                let variance = (self.solution.precision(inverse, held.pool) + pull(held)).recip();
+                let variance = (precision.diagonal(held.pool) + pull(held)).recip();
                 gaps *= variance;
                 vec![variance]
             }
             _ => {
                 let pools: Vec<usize> = open.iter().map(|held| held.pool).collect();
-                let mut precision = DMatrix::from_diagonal(
+                let mut block = DMatrix::from_diagonal(
                     &open.iter().map(|held| pull(held)).collect::<Vec<_>>().into(),
                 );
-                add_symmetric_product(
-                    &mut precision,
-                    1.0,
-                    &inverse.select_columns(&pools).transpose(),
-                )?;
-                add_symmetric_product(
-                    &mut precision,
-                    -1.0,
-                    &self.solution.weights.select_rows(&pools).remove_column(0),
-                )?;
-                let factor = Cholesky::new(&precision)?;
+                precision.add_block(&pools, &mut block)?;
+                let factor = Cholesky::new(&block)?;
                 factor.solve(&mut gaps)?;
                 factor.inverse_factor().column_iter().map(|column| column.norm_squared()).collect()
             }

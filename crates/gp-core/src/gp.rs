@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::memory::MemoryLimit;
 use crate::model::Model;
-use crate::training::{Rows, Training};
-use crate::{DEFAULT_MEMORY_LIMIT, Error, Joint, Posterior, Result, Warp};
+use crate::training::{Rows, Training, pick};
+use crate::{DEFAULT_MEMORY_LIMIT, Error, Joint, Posterior, Result, Solver, Warp};
 
 /// A Gaussian-process prior with its noise: y = mean(x) + f(x) + ε, where f has the kernel as its
 /// covariance.
@@ -20,6 +20,7 @@ pub struct Gp {
     pub(crate) noise: Noise,
     pub(crate) mean: Mean,
     pub(crate) warp: Warp,
+    pub(crate) solver: Solver,
     pub(crate) input_names: Vec<String>,
     pub(crate) memory: MemoryLimit,
 }
@@ -109,6 +110,7 @@ impl Gp {
             noise,
             mean: Mean::default(),
             warp: Warp::default(),
+            solver: Solver::default(),
             input_names: Vec::new(),
             memory,
         })
@@ -124,6 +126,12 @@ impl Gp {
     #[must_use]
     pub fn with_warp(self, warp: Warp) -> Self {
         Self { warp, ..self }
+    }
+
+    /// Sets how its equations are solved; [`Solver::Exact`] otherwise.
+    #[must_use]
+    pub fn with_solver(self, solver: Solver) -> Self {
+        Self { solver, ..self }
     }
 
     /// Names the inputs, for the kernel's `on=[…]` and for reports.
@@ -216,15 +224,21 @@ impl Gp {
         let points = self.points(x)?;
         let rows =
             Rows::new(x, y, weights, &self.used_inputs(&self.kernel.bind(&points)?, x.ncols()))?;
-        rows.check_memory(
-            self.memory,
-            if matches!(self.noise, Noise::Varying(_)) { matrices + 1 } else { matrices },
-        )?;
+        self.check_size(&rows, x.ncols(), matrices)?;
         let warp = self.warp.bind(y)?;
         let training = Training::new(x, rows, self.mean, &warp)?;
         let variance = training.spread().variance;
         let kernel = self.kernel.bind_to_targets(&points, variance)?;
         Ok((Model::new(kernel, warp, &self.noise, variance), training))
+    }
+
+    /// The model of some of its training rows.
+    pub(crate) fn for_rows(&self, rows: &[usize]) -> Self {
+        let noise = match &self.noise {
+            Noise::PerRow(variances) => Noise::PerRow(pick(variances, rows)),
+            noise => noise.clone(),
+        };
+        Self { noise, ..self.clone() }
     }
 
     /// The inputs that the model reads. Only they tell rows apart.

@@ -5,9 +5,9 @@ use nalgebra::DMatrix;
 
 use crate::error::{check_finite, check_shape};
 use crate::model::Model;
-use crate::solution::Solution;
+use crate::solver::Solved;
 use crate::training::Training;
-use crate::{Error, Evidence, Gp, Mean, Noise, Result, Warp};
+use crate::{Error, Evidence, Gp, Mean, Noise, Result, Solver, Warp};
 
 /// A model conditioned on data. It comes from [`Gp::fit`], [`Gp::condition`] or a saved model.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub struct Posterior {
     pub(crate) x: DMatrix<f64>,
     pub(crate) model: Model,
     pub(crate) training: Training,
-    pub(crate) solution: Solution,
+    pub(crate) solved: Solved,
     pub(crate) varying: Option<Box<VaryingNoise>>,
 }
 
@@ -46,13 +46,15 @@ impl Posterior {
         x: DMatrix<f64>,
         least_jitter: f64,
     ) -> Result<Self> {
-        let solution = Solution::afresh(&model, &training, least_jitter)?;
+        let solved = Solved::new(prior, &model, &training, least_jitter)?;
+        let solver = (prior.neighbours(training.len()))
+            .map_or(Solver::Exact, |neighbours| Solver::Vecchia { neighbours });
         let mut gp =
-            Gp { kernel: model.kernel.kernel(), warp: model.warp.clone(), ..prior.clone() };
+            Gp { kernel: model.kernel.kernel(), warp: model.warp.clone(), solver, ..prior.clone() };
         if let Noise::Variance(param) = &mut gp.noise {
             *param = param.with_value(model.noise.value);
         }
-        Ok(Self { gp, x, model, training, solution, varying: None })
+        Ok(Self { gp, x, model, training, solved, varying: None })
     }
 
     /// Gives it noise that varies, of which its rows' weights are the variances.
@@ -116,13 +118,17 @@ impl Posterior {
     pub fn evidence(&self) -> Evidence {
         Evidence {
             noise_penalty: self.varying.as_ref().map(|varying| varying.penalty),
-            ..self.solution.trend.evidence
+            ..self.solved.trend().evidence
         }
     }
 
     /// What the factorisation had to add to the covariance's diagonal, as a share of it; mostly 0.
+    /// Under Vecchia's approximation it is the most that any point's neighbours needed.
     pub fn jitter(&self) -> f64 {
-        self.solution.factor.jitter()
+        match &self.solved {
+            Solved::Exact(solution) => solution.factor.jitter(),
+            Solved::Vecchia(approximation) => approximation.jitter,
+        }
     }
 
     /// The warp, with every number written out.

@@ -4,14 +4,16 @@ use gp_kernels::{BoundKernel, Points};
 use gp_linalg::{add_symmetric_product, mirror_lower, product, zeros};
 use gp_simd::{threads, vectorized};
 use nalgebra::{DMatrix, DVector};
+use rand::Rng;
 
 use crate::error::check_finite;
 use crate::marginals::Moments;
-use crate::solution::Trend;
+use crate::solution::{Solution, Trend};
+use crate::solver::Solved;
 use crate::{Error, Joint, Latent, Marginals, Observed, Posterior, Result};
 
 /// A variance may fall this far below zero, as a share of the prior's, through rounding.
-const ROUNDING: f64 = 1e-6;
+pub(crate) const ROUNDING: f64 = 1e-6;
 
 /// A kernel, or one term of it, and whether the mean goes with it.
 pub(crate) type Part<'a> = (&'a BoundKernel, bool);
@@ -29,21 +31,22 @@ pub(crate) struct Projection {
 }
 
 impl Posterior {
-    /// The function's posterior mean at the rows of `x`. With no warp it costs only O(n) for each.
+    /// The function's posterior mean at the rows of `x`. For an exact model with no warp it costs only
+    /// O(n) for each.
     ///
     /// # Errors
     ///
     /// If `x` has the wrong number of columns or a value that is not finite.
     pub fn predict_mean(&self, x: &DMatrix<f64>) -> Result<Vec<f64>> {
-        if !self.warp().is_identity() {
+        let (Solved::Exact(solution), true) = (&self.solved, self.warp().is_identity()) else {
             return Ok(self.predict_latent(x)?.mean().to_vec());
-        }
+        };
         let mut mean = self.model.kernel.multiply(
             &Points::new(x)?,
             &self.training.points,
-            self.solution.alpha(),
+            solution.alpha(),
         )?;
-        mean.gemv(1.0, &self.training.basis.design(x), &self.solution.trend.coefficients, 1.0);
+        mean.gemv(1.0, &self.training.basis.design(x), &solution.trend.coefficients, 1.0);
         mean.add_scalar_mut(self.training.targets.offset);
         check_finite("the mean", &mean)?;
         Ok(mean.data.into())
@@ -72,13 +75,18 @@ impl Posterior {
         Marginals::new(moments, self.warp().clone()).map(Observed)
     }
 
-    /// The function at the rows of `x` jointly, for its full covariance and for draws.
+    /// The function at the rows of `x` jointly, for its full covariance and for draws. Under Vecchia's
+    /// approximation its mean and variances are close to those of
+    /// [`predict_latent`](Self::predict_latent), but not the same.
     ///
     /// # Errors
     ///
     /// Those of [`predict_latent`](Self::predict_latent), and a covariance over the memory limit.
     pub fn predict_joint(&self, x: &DMatrix<f64>) -> Result<Joint> {
         self.check_queries(x)?;
+        if let Solved::Vecchia(approximation) = &self.solved {
+            return approximation.joint(self, x);
+        }
         let (n, count, memory) = (self.training.len(), x.nrows(), self.gp.memory);
         memory.check(&[(n, n), (count, n), (count, count)], || {
             format!("the covariance of {count} points")
@@ -99,17 +107,37 @@ impl Posterior {
         })
     }
 
+    /// Joint draws of the function at the rows of `x`, one in each column. Under Vecchia's
+    /// approximation they need no covariance matrix, so `x` may have millions of rows.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`predict_joint`](Self::predict_joint) and [`Joint::draw`].
+    pub fn draw(&self, x: &DMatrix<f64>, draws: usize, rng: &mut impl Rng) -> Result<DMatrix<f64>> {
+        match &self.solved {
+            Solved::Exact(_) => self.predict_joint(x)?.draw(draws, rng),
+            Solved::Vecchia(approximation) => {
+                self.check_queries(x).and_then(|()| approximation.draws(self, x, draws, rng))
+            }
+        }
+    }
+
     pub(crate) fn whole(&self) -> Part<'_> {
         (&self.model.kernel, true)
     }
 
     /// The warped function's mean and sd.
     pub(crate) fn moments(&self, x: &DMatrix<f64>) -> Result<Moments> {
-        self.moments_of(self.whole(), x)
+        match &self.solved {
+            Solved::Exact(_) => self.moments_of(self.whole(), x),
+            Solved::Vecchia(approximation) => {
+                self.check_queries(x).and_then(|()| approximation.moments(self, x))
+            }
+        }
     }
 
     pub(crate) fn moments_of(&self, part: Part<'_>, x: &DMatrix<f64>) -> Result<Moments> {
-        let (count, height) = (x.nrows(), self.block_height(x.nrows()));
+        let (count, height) = (x.nrows(), self.solution()?.block_height(x.nrows()));
         let mut moments = Moments { mean: vec![0.0; count], std_dev: vec![0.0; count] };
         let outputs = moments.mean.chunks_mut(height).zip(moments.std_dev.chunks_mut(height));
         self.for_each_block(part, x, outputs, |first, _, projection, (mean, sd)| {
@@ -120,15 +148,8 @@ impl Posterior {
         Ok(moments)
     }
 
-    /// The queries in a block. Where there are several blocks, they are of a size and their number
-    /// divides by four, so that threads finish together.
-    pub(crate) fn block_height(&self, queries: usize) -> usize {
-        let most = self.solution.factor.rows_per_solve();
-        if queries <= most {
-            most
-        } else {
-            queries.div_ceil(queries.div_ceil(most).next_multiple_of(4)).next_multiple_of(48)
-        }
+    fn solution(&self) -> Result<&Solution> {
+        self.solved.exact("a projection on all the rows")
     }
 
     /// Hands `work` each block's first row, its rows, its projection and its item of `outputs`.
@@ -140,7 +161,8 @@ impl Posterior {
         work: impl Fn(usize, &DMatrix<f64>, &mut Projection, T) -> Result<()> + Sync,
     ) -> Result<()> {
         self.check_queries(x)?;
-        let (n, count, height) = (self.training.len(), x.nrows(), self.block_height(x.nrows()));
+        let (n, count, height) =
+            (self.training.len(), x.nrows(), self.solution()?.block_height(x.nrows()));
         let blocks = (0..count).step_by(height).zip(outputs).collect();
         let nanoseconds = (count * n) as f64 * (1.0 + n as f64 / 100.0);
         let outcomes =
@@ -161,13 +183,13 @@ impl Posterior {
         x: &DMatrix<f64>,
         buffer: DMatrix<f64>,
     ) -> Result<Projection> {
-        let Trend { whitened, r_inverse, coefficients, .. } = &self.solution.trend;
+        let Trend { whitened, r_inverse, coefficients, .. } = &self.solution()?.trend;
         let (points, shape) = (Points::new(x)?, (x.nrows(), self.training.len()));
         let mut explained = Some(buffer)
             .filter(|buffer| buffer.shape() == shape)
             .unwrap_or_else(|| zeros(shape.0, shape.1));
         kernel.fill(&points, &self.training.points, &mut explained)?;
-        self.solution.factor.whiten_rows(&mut explained)?;
+        self.solution()?.factor.whiten_rows(&mut explained)?;
         let products = product(&explained, whitened)?;
         let (mut mean, mut trend) = (products.column(0).into_owned(), -products.remove_column(0));
         if with_mean {
@@ -178,6 +200,19 @@ impl Posterior {
         let prior_variance = kernel.diagonal(&points)? + squared_row_norms(&trend);
         check_finite("the prediction", mean.iter().chain(&prior_variance))?;
         Ok(Projection { points, mean, explained, trend, prior_variance })
+    }
+}
+
+impl Solution {
+    /// The queries in a block. Where there are several blocks, they are of a size and their number
+    /// divides by four, so that threads finish together.
+    pub fn block_height(&self, queries: usize) -> usize {
+        let most = self.factor.rows_per_solve();
+        if queries <= most {
+            most
+        } else {
+            queries.div_ceil(queries.div_ceil(most).next_multiple_of(4)).next_multiple_of(48)
+        }
     }
 }
 

@@ -76,7 +76,7 @@ impl Predictor for Posterior {
     }
 
     fn draws(&self, at: Queries<'_>, count: usize, seed: u64) -> Result<DMatrix<f64>> {
-        self.predict_joint(at.certain()?)?.draw(count, &mut StdRng::seed_from_u64(seed))
+        self.draw(at.certain()?, count, &mut StdRng::seed_from_u64(seed))
     }
 
     fn count_outside(&self, x: &DMatrix<f64>) -> Result<usize> {

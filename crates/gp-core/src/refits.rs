@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::error::{check_count, check_shape};
-use crate::{Error, FitOptions, Gp, Marginals, Noise, Observed, Posterior, Result, Validation};
+use crate::training::pick;
+use crate::{Error, FitOptions, Marginals, Noise, Observed, Posterior, Result, Validation};
 
 /// The plan of [`Posterior::rolling_origin`]. The last stretch of time is cut into windows, and each
 /// is forecast from the rows before it.
@@ -74,7 +75,7 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// If the plan does not suit the data, and those of [`Gp::fit`] on the rows before an origin.
+    /// If the plan does not suit the data, and those of [`Gp::fit`](crate::Gp::fit) on the rows before an origin.
     pub fn rolling_origin(&self, plan: &Rolling) -> Result<Vec<Validation>> {
         let (x, y) = self.data();
         check_count("the input to roll along", 0, x.ncols().saturating_sub(1), plan.input)?;
@@ -103,7 +104,7 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// If there is not one label for each row, and those of [`Gp::fit`] on the rows that remain.
+    /// If there is not one label for each row, and those of [`Gp::fit`](crate::Gp::fit) on the rows that remain.
     pub fn refit_groups_out<T: Ord>(
         &self,
         labels: &[T],
@@ -125,17 +126,12 @@ impl Posterior {
         options: &FitOptions,
     ) -> Result<Validation> {
         let (x, y) = self.data();
-        let pick = |values: &[f64], rows: &[usize]| {
-            rows.iter().map(|&row| values[row]).collect::<Vec<_>>()
-        };
-        let (noise, known) = match &self.gp.noise {
-            Noise::PerRow(variances) => {
-                (Noise::PerRow(pick(variances, past)), Some(pick(variances, window)))
-            }
-            noise => (noise.clone(), None),
+        let known = match &self.gp.noise {
+            Noise::PerRow(variances) => Some(pick(variances, window)),
+            _ => None,
         };
         let (model, _) =
-            Gp { noise, ..self.gp.clone() }.fit(&x.select_rows(past), &pick(y, past), options)?;
+            self.gp.for_rows(past).fit(&x.select_rows(past), &pick(y, past), options)?;
         let queries = x.select_rows(window);
         let mut moments = model.moments(&queries)?;
         moments.add_variances(known.map_or_else(|| model.noise_variances(&queries), Ok)?);

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
 use crate::posterior::VaryingNoise;
-use crate::{DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, ModelFile, Noise, Posterior, Result, Warp};
+use crate::{
+    DEFAULT_MEMORY_LIMIT, Error, Gp, Mean, ModelFile, Noise, Posterior, Result, Solver, Warp,
+};
 
 /// The version of the model file that this build writes and reads.
 pub const FORMAT_VERSION: u64 = 1;
@@ -32,6 +34,9 @@ pub struct SavedModel {
     mean: Mean,
     warp: Warp,
     noise: SavedNoise,
+    /// Present for Vecchia's approximation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    neighbours: Option<usize>,
     jitter: f64,
     input_names: Vec<String>,
     /// One list for each input.
@@ -78,8 +83,11 @@ impl SavedModel {
         let x = DMatrix::from_vec(self.y.len(), self.x.len(), self.x.concat());
         self.warp.check(true)?;
         let prior = |noise| -> Result<Gp> {
+            let solver =
+                self.neighbours.map_or(Solver::Exact, |neighbours| Solver::Vecchia { neighbours });
             let gp = Gp::new(registry.build(self.kernel)?, noise)?
                 .with_mean(self.mean)
+                .with_solver(solver)
                 .with_warp(self.warp);
             Ok(gp.with_input_names(self.input_names).with_memory_limit(memory_limit))
         };
@@ -142,6 +150,7 @@ impl From<&Posterior> for SavedModel {
             mean: *mean,
             warp: warp.clone(),
             noise,
+            neighbours: posterior.gp.neighbours(posterior.distinct_inputs()),
             jitter: posterior.jitter(),
             input_names: input_names.clone(),
             x: posterior.x.column_iter().map(|input| input.iter().copied().collect()).collect(),

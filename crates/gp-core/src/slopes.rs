@@ -6,6 +6,7 @@ use nalgebra::DMatrix;
 use crate::error::check_finite;
 use crate::marginals::Moments;
 use crate::predict::Projection;
+use crate::solution::Solution;
 use crate::{Posterior, Result};
 
 /// Derivatives in the data's units, with a row for each point and a column for each input. At a
@@ -86,14 +87,15 @@ impl Posterior {
     }
 
     fn warped_slopes(&self, x: &DMatrix<f64>) -> Result<Warped> {
-        let (count, inputs, height) = (x.nrows(), x.ncols(), self.block_height(x.nrows()));
+        let solution = self.solved.exact("the gradient of a forecast")?;
+        let (count, inputs, height) = (x.nrows(), x.ncols(), solution.block_height(x.nrows()));
         // A column for each point, so that a block's results are contiguous.
         let mut all = DMatrix::zeros(2 + 2 * inputs, count);
         let outputs = all.as_mut_slice().chunks_mut(height * (2 + 2 * inputs));
         self.for_each_block(self.whole(), x, outputs, |first, x, projection, output| {
             let (centre, sd) =
                 (projection.mean.clone(), projection.variance(first)?.map(f64::sqrt));
-            let (mean, variance) = self.block_slopes(x, projection)?;
+            let (mean, variance) = self.block_slopes(solution, x, projection)?;
             for (row, output) in output.chunks_mut(2 + 2 * inputs).enumerate() {
                 let (mean, variance) = (mean.row(row), variance.row(row));
                 let values = [&centre[row], &sd[row]].into_iter().chain(&mean).chain(&variance);
@@ -115,20 +117,21 @@ impl Posterior {
     /// d mean = dK* α + dH β, and d variance = dk** − 2 (V + G Qᵀ) L⁻¹ dK*ᵀ + 2 G (dH R⁻¹)ᵀ.
     fn block_slopes(
         &self,
+        solution: &Solution,
         x: &DMatrix<f64>,
         projection: &mut Projection,
     ) -> Result<(DMatrix<f64>, DMatrix<f64>)> {
         let Projection { points, explained: weights, trend: g, .. } = projection;
-        let (kernel, trend, training) = (&self.model.kernel, &self.solution.trend, &self.training);
+        let (kernel, trend, training) = (&self.model.kernel, &solution.trend, &self.training);
         *weights += product(g, &trend.whitened.columns(1, g.ncols()).transpose())?;
-        self.solution.factor.finish_rows(weights)?;
+        solution.factor.finish_rows(weights)?;
         let own =
             kernel.contract_inputs(points, points, &DMatrix::identity(x.nrows(), x.nrows()))?;
         let mut variance =
             2.0 * (own - kernel.contract_inputs(points, &training.points, weights)?);
         weights
             .column_iter_mut()
-            .zip(self.solution.alpha())
+            .zip(solution.alpha())
             .for_each(|(mut column, alpha)| column.fill(*alpha));
         let mut mean = kernel.contract_inputs(points, &training.points, weights)?;
         for input in (0..x.ncols()).filter(|_| g.ncols() > 1) {

@@ -56,7 +56,7 @@ impl Solution {
         least_jitter: f64,
         workspace: &mut Workspace,
     ) -> Result<Self> {
-        let (n, terms) = training.design.shape();
+        let n = training.len();
         if workspace.matrix.nrows() != n {
             *workspace = Workspace::default();
             workspace.matrix = zeros(n, n);
@@ -72,12 +72,10 @@ impl Solution {
                 Ok(())
             },
         )?;
-        let mut weights = right_hand_sides(training, targets);
-        let mut whitened = weights.clone();
+        let mut whitened = right_hand_sides(training, targets);
         factor.whiten_columns(&mut whitened)?;
-        let trend = Trend::new(model, training, targets, &factor, whitened)?;
-        weights.column_mut(0).gemv(-1.0, &training.design, &trend.coefficients, 1.0);
-        weights.columns_mut(1, terms).copy_from(&product(&training.design, &trend.r_inverse)?);
+        let trend = Trend::new(model, training, targets, factor.log_determinant(), whitened)?;
+        let mut weights = trend.residual_and_basis(training, targets)?;
         factor.solve(&mut weights)?;
         Ok(Self { factor, trend, weights })
     }
@@ -90,28 +88,20 @@ impl Solution {
     pub fn alpha(&self) -> &[f64] {
         &self.weights.as_slice()[..self.weights.nrows()]
     }
-
-    /// Pᵢᵢ, given L⁻¹.
-    pub fn precision(&self, inverse_factor: &DMatrix<f64>, i: usize) -> f64 {
-        let (n, terms) = (inverse_factor.nrows(), self.weights.ncols() - 1);
-        inverse_factor.view_range(i..n, i).norm_squared()
-            - self.weights.view((i, 1), (1, terms)).norm_squared()
-    }
 }
 
 impl Trend {
-    /// `whitened` is L⁻¹ [y H].
+    /// From log det K and L⁻¹ [y H].
     pub fn new(
         model: &Model,
         training: &Training,
         targets: &Targets,
-        factor: &Cholesky,
+        mut log_determinant: f64,
         mut whitened: DMatrix<f64>,
     ) -> Result<Self> {
         let (terms, noise) = (training.design.ncols(), model.noise.value);
         let (mut r_inverse, mut coefficients) =
             (DMatrix::identity(terms, terms), DVector::zeros(terms));
-        let mut log_determinant = factor.log_determinant();
         if terms > 0 {
             let (q, r) = whitened.columns(1, terms).qr().unpack();
             r.solve_upper_triangular_unchecked_mut(&mut r_inverse);
@@ -137,5 +127,17 @@ impl Trend {
             restricted: terms > 0,
         };
         Ok(Self { whitened, r_inverse, coefficients, evidence })
+    }
+
+    /// [y − Hβ, H R⁻¹], which whitens to [z Q].
+    pub fn residual_and_basis(
+        &self,
+        training: &Training,
+        targets: &Targets,
+    ) -> Result<DMatrix<f64>> {
+        let mut sides = right_hand_sides(training, targets);
+        sides.column_mut(0).gemv(-1.0, &training.design, &self.coefficients, 1.0);
+        sides.columns_range_mut(1..).copy_from(&product(&training.design, &self.r_inverse)?);
+        Ok(sides)
     }
 }

@@ -50,6 +50,10 @@ pub(crate) fn check_targets(y: &[f64]) -> Result<()> {
     }
 }
 
+pub(crate) fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
+    rows.iter().map(|&row| values[row]).collect()
+}
+
 impl Rows {
     /// Groups the rows that agree on `inputs`.
     pub fn new(x: &DMatrix<f64>, y: &[f64], weights: Vec<f64>, inputs: &[usize]) -> Result<Self> {

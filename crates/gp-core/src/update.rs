@@ -6,12 +6,14 @@ use nalgebra::DMatrix;
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
 use crate::solution::{Solution, Trend, right_hand_sides};
+use crate::solver::Solved;
 use crate::training::{Rows, Training};
-use crate::{Error, Noise, Posterior, Result};
+use crate::{Error, MemoryLimit, Noise, Posterior, Result};
 
 impl Posterior {
     /// Adds rows at the present parameters, in O(n²) for each; [`refit`](Self::refit) optimises
     /// again. Where the noise varies, new rows get the variance that is predicted for them.
+    /// Vecchia's approximation is built again on all the rows.
     ///
     /// # Errors
     ///
@@ -52,13 +54,10 @@ impl Posterior {
     ///
     /// If that is over the memory limit.
     pub fn reserve(&mut self, inputs: usize) -> Result<()> {
-        let capacity =
-            self.training.len().saturating_add(inputs).max(self.solution.factor.capacity());
-        self.gp
-            .memory
-            .check(&[(capacity, capacity)], || format!("room for {capacity} distinct inputs"))?;
-        self.solution.factor.set_capacity(capacity);
-        Ok(())
+        match &mut self.solved {
+            Solved::Exact(solution) => solution.reserve(inputs, self.gp.memory),
+            Solved::Vecchia(_) => Ok(()),
+        }
     }
 
     fn add_rows(&mut self, x: &DMatrix<f64>, y: &[f64], weights: &[f64]) -> Result<()> {
@@ -73,14 +72,14 @@ impl Posterior {
             [&old.weights, weights].concat(),
             &self.used_inputs(),
         )?;
-        rows.check_memory(self.gp.memory, 1)?;
+        self.gp.check_size(&rows, x.ncols(), 1)?;
         let training = Training::new(&all_x, rows, self.mean(), &self.model.warp)?;
 
         if self.extend_solution(&training).is_none() {
-            match Solution::afresh(&self.model, &training, 0.0) {
-                Ok(solution) => self.solution = solution,
+            match Solved::new(&self.gp, &self.model, &training, 0.0) {
+                Ok(solved) => self.solved = solved,
                 Err(error) => {
-                    self.solution = Solution::afresh(&self.model, &self.training, 0.0)?;
+                    self.solved = Solved::new(&self.gp, &self.model, &self.training, 0.0)?;
                     return Err(error);
                 }
             }
@@ -92,6 +91,7 @@ impl Posterior {
     /// `None` where factoring afresh is cheaper, or needed for more jitter. The factor may then be
     /// partly changed.
     fn extend_solution(&mut self, training: &Training) -> Option<()> {
+        let Solved::Exact(solution) = &mut self.solved else { return None };
         let (old, noise) = (self.training.len(), self.model.noise.value);
         let (added, pools) = (training.len() - old, &training.targets.pools);
         // A replicate lowers the noise of its pool.
@@ -106,10 +106,11 @@ impl Posterior {
         if drops.len() > 1 + old / 100 || added > old {
             return None;
         }
-        if training.len() > self.solution.factor.capacity() {
-            self.reserve(added + old / 16).or_else(|_| self.reserve(added)).ok()?;
+        if training.len() > solution.factor.capacity() {
+            let mut reserve = |inputs| solution.reserve(inputs, self.gp.memory);
+            reserve(added + old / 16).or_else(|_| reserve(added)).ok()?;
         }
-        let factor = &mut self.solution.factor;
+        let factor = &mut solution.factor;
         drops.into_iter().try_for_each(|(row, drop)| factor.reduce_diagonal(row, drop)).ok()?;
         let mut columns = self
             .model
@@ -120,9 +121,24 @@ impl Posterior {
             .for_each(|new| columns[(old + new, new)] += noise * pools[old + new].noise_weight);
         let whitened =
             factor.extend(&columns, &right_hand_sides(training, &training.targets)).ok()?;
-        self.solution.trend =
-            Trend::new(&self.model, training, &training.targets, factor, whitened).ok()?;
-        self.solution.weights = self.solution.trend.whitened.clone();
-        factor.finish_columns(&mut self.solution.weights).ok()
+        solution.trend = Trend::new(
+            &self.model,
+            training,
+            &training.targets,
+            factor.log_determinant(),
+            whitened,
+        )
+        .ok()?;
+        solution.weights = solution.trend.whitened.clone();
+        factor.finish_columns(&mut solution.weights).ok()
+    }
+}
+
+impl Solution {
+    fn reserve(&mut self, inputs: usize, memory: MemoryLimit) -> Result<()> {
+        let capacity = self.factor.order().saturating_add(inputs).max(self.factor.capacity());
+        memory.check(&[(capacity, capacity)], || format!("room for {capacity} distinct inputs"))?;
+        self.factor.set_capacity(capacity);
+        Ok(())
     }
 }

@@ -28,7 +28,9 @@ fn the_second_moment_and_predictions_are_streamed() {
     );
     let mut model = network.start(&data, &Training::default()).unwrap();
     // An array of rows × points × points would take 80 MB.
-    assert!(peak_of(|| drop(model.train(&data, &Training::default().steps(1)).unwrap())) < 16 << 20);
+    assert!(
+        peak_of(|| drop(model.train(&data, &Training::default().steps(1)).unwrap())) < 16 << 20
+    );
     let [fewer, more] = [20_000, 120_000]
         .map(|rows| uniform(rows, 2, 2))
         .map(|x| peak_of(|| drop(model.predict_observed(&x).unwrap())));

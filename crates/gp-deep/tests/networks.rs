@@ -221,7 +221,11 @@ fn an_edited_model_file_gives_an_error_or_finite_results() {
         let mut part =
             &mut file[["network", "members", "input_ranges"][rng.random_range(0..5) % 3]];
         while rng.random_bool(0.93)
-            && part.as_array().map_or(part.as_object().is_some_and(|fields| !fields.is_empty()), |items| !items.is_empty())
+            && part
+                .as_array()
+                .map_or(part.as_object().is_some_and(|fields| !fields.is_empty()), |items| {
+                    !items.is_empty()
+                })
         {
             let children: Vec<&mut Value> = match part {
                 Value::Array(items) => items.iter_mut().collect(),

@@ -39,6 +39,16 @@ pub trait Covariance: Send + Sync {
         Err(Error::NoInputDerivatives { kernel: self.signature().name.into() })
     }
 
+    /// Coordinates of the row points in which the nearest points are the most correlated, and a
+    /// distance of 1 is about the kernel's range. Vecchia's approximation looks for neighbours in
+    /// them. By default they are the inputs in standard deviations.
+    fn scaled_inputs(&self, tile: &Tile<'_>) -> Vec<Lanes> {
+        let scale = |(input, &(_, sd)): (usize, &(f64, f64))| {
+            tile.centred_rows(input) * if sd > 0.0 { sd.recip() } else { 1.0 }
+        };
+        tile.layout.moments.iter().enumerate().map(scale).collect()
+    }
+
     /// Checks that it is valid on this many inputs, given which slots have a value.
     ///
     /// # Errors
@@ -159,6 +169,8 @@ impl Role {
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
     pub inputs: Vec<usize>,
+    /// Each input's mean and standard deviation, over the points that the kernel was bound to.
+    pub moments: Vec<(f64, f64)>,
     /// For each slot, the index of each input's value; empty where an optional slot is absent.
     pub slots: Vec<Vec<usize>>,
 }
@@ -182,6 +194,12 @@ impl Tile<'_> {
     #[inline(always)]
     pub fn rows(&self, input: usize) -> Lanes {
         self.rows.inputs[self.layout.inputs[input]]
+    }
+
+    /// The same, less its mean over the points that the kernel was bound to.
+    #[inline(always)]
+    pub fn centred_rows(&self, input: usize) -> Lanes {
+        self.rows(input) - self.layout.moments[input].0
     }
 
     /// One input of the column points.

@@ -35,7 +35,7 @@ mod registry;
 mod spec;
 pub mod testing;
 
-pub use bound::{BoundKernel, Parameter};
+pub use bound::{BoundKernel, Parameter, PointSets};
 pub use covariance::{Covariance, Role, RowSums, Signature, Slot, Tile};
 pub use error::Error;
 pub use families::{

@@ -9,7 +9,7 @@ use crate::error::{Error, check_shape};
 pub const MAX_MAGNITUDE: f64 = 1e100;
 
 /// Checked input points.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Points {
     /// For each block of `LANES` points, each input's values. The last point pads the last block.
     blocks: Vec<Lanes>,
@@ -78,6 +78,25 @@ impl Points {
     /// The number of inputs that each point has.
     pub fn inputs(&self) -> usize {
         self.inputs
+    }
+
+    /// Becomes these points of others, in its own memory.
+    pub(crate) fn gather<'a>(&mut self, members: impl ExactSizeIterator<Item = (&'a Self, usize)>) {
+        self.count = members.len();
+        for (place, (source, point)) in members.enumerate() {
+            if place == 0 {
+                self.inputs = source.inputs;
+                self.blocks.resize(self.block_count() * self.inputs, Lanes::ZERO);
+            }
+            let (lane, block) = (place % LANES, place / LANES * self.inputs);
+            let values = &source.blocks[point / LANES * source.inputs..][..source.inputs];
+            for (own, value) in self.blocks[block..].iter_mut().zip(values) {
+                own.0[lane] = value.0[point % LANES];
+                if place + 1 == self.count {
+                    own.0[lane..].fill(value.0[point % LANES]);
+                }
+            }
+        }
     }
 
     pub(crate) fn names(&self) -> &[String] {

@@ -13,6 +13,16 @@ pub fn smallest_jitter(order: usize) -> f64 {
     8.0 * f64::EPSILON * (order.max(1) as f64).sqrt()
 }
 
+/// The jitter to try where this one has failed.
+pub fn next_jitter(jitter: f64, order: usize) -> f64 {
+    (10.0 * jitter).clamp(smallest_jitter(order), MAX_JITTER)
+}
+
+/// A pivot Lᵢᵢ² under this share of Aᵢᵢ, 2 ε √n, is rounding error that happened to come out positive.
+pub(crate) fn smallest_pivot(order: usize) -> f64 {
+    smallest_jitter(order) / 4.0
+}
+
 /// The factor L of a symmetric positive definite matrix, A + j · diag(A) = L Lᵀ.
 ///
 /// The jitter j is 0 unless the factorisation fails or a pivot is lost in rounding error. Then j
@@ -76,7 +86,7 @@ impl Cholesky {
                 let not_definite = Error::NotPositiveDefinite { pivot, jitter };
                 return Err(first_not_finite(&storage).unwrap_or(not_definite).into());
             }
-            jitter = (10.0 * jitter).clamp(smallest_jitter(order), MAX_JITTER);
+            jitter = next_jitter(jitter, order);
         }
     }
 
@@ -184,13 +194,12 @@ impl Cholesky {
     }
 }
 
-/// A pivot Lᵢᵢ² under 2 ε √n · Aᵢᵢ is rounding error that happened to come out positive.
 pub(crate) fn first_lost_pivot(
     lower: &DMatrix<f64>,
     diagonal: &[f64],
     order: usize,
 ) -> Option<usize> {
-    let rounding = smallest_jitter(order) / 4.0;
+    let rounding = smallest_pivot(order);
     let kept = |i: usize| lower[(i, i)].powi(2) > rounding * diagonal[i];
     (0..diagonal.len()).find(|&i| !kept(i))
 }

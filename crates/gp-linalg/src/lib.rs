@@ -15,6 +15,7 @@
 //! ```
 
 mod backend;
+mod batch;
 mod cholesky;
 mod error;
 mod products;
@@ -22,7 +23,8 @@ mod update;
 mod view;
 
 pub use backend::describe as backend;
-pub use cholesky::{Cholesky, MAX_JITTER, smallest_jitter};
+pub use batch::{BatchCholesky, add_batch_gram};
+pub use cholesky::{Cholesky, MAX_JITTER, next_jitter, smallest_jitter};
 pub use error::Error;
 pub use products::{add_symmetric_product, mirror_lower, product, zeros};
 pub use view::{View, Write, write_product};

@@ -15,14 +15,16 @@
 //! Everything that the loop calls must be `#[inline(always)]`, as the functions here are. Code that
 //! is not inlined is compiled for the baseline CPU, where `mul_add` is a library call.
 
+mod batch;
 mod elementary;
 mod erfc;
 mod lanes;
 pub mod threads;
 
+pub use batch::Batch;
 pub use elementary::{exp, ln, ln_1p, polynomial, sin_cos_pi};
 pub use erfc::{erfc, erfcx};
-pub use lanes::{LANES, Lanes};
+pub use lanes::{BATCH, LANES, Lanes, Octet};
 
 /// Evaluates an expression with the widest vector instructions that the CPU has.
 #[macro_export]

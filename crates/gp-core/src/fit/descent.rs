@@ -78,6 +78,11 @@ impl Descent {
         }
     }
 
+    /// Whether it lags so far that it will not catch the leader.
+    pub fn is_hopeless(&self, leader: &Self) -> bool {
+        self.steps >= 3 && self.here.cost - leader.here.cost > 5.0 + 20.0 * self.promise
+    }
+
     pub fn step(&mut self, objective: &Objective<'_>) {
         self.steps += 1;
         let trial = Trial { objective, value: RefCell::default(), accepted: RefCell::default() };

@@ -3,6 +3,7 @@
 mod descent;
 mod objective;
 mod periods;
+mod refinement;
 mod report;
 mod sample;
 mod search;
@@ -93,7 +94,9 @@ impl Gp {
         if free > 0 && y.len() > training.design.ncols().max(1) {
             check_count("the number of free parameters", 0, MOST_PARAMETERS, free)?;
             // Each start in a heat holds a few p × p matrices.
-            let (n, curvatures) = (training.len(), (4 * search::HEAT * free, free));
+            let (neighbours, curvatures) =
+                (self.neighbours(training.len()), (4 * search::HEAT * free, free));
+            let n = neighbours.map_or(training.len(), |_| training.len().min(search::EXACT_SAMPLE));
             self.memory.check(&[(n, n), (n, n), curvatures], || {
                 format!("a search over {free} parameters")
             })?;
@@ -101,7 +104,8 @@ impl Gp {
             let mut progress = |state: &Progress| {
                 progress(&Progress { fraction: share * state.fraction, ..*state })
             };
-            let found = Search::new(&model, &training, &space, options, &mut progress).run()?;
+            let found =
+                Search::new(&model, &training, &space, neighbours, options, &mut progress).run()?;
             (stop, starts, evaluations) = (found.stop, found.starts, found.evaluations);
             model = model.at(&found.point)?;
             training.retarget(&model.warp)?;

@@ -8,15 +8,18 @@ use nalgebra::{DMatrix, DVector};
 
 use super::space::Space;
 use crate::Result;
-use crate::evaluation::Evaluation;
+use crate::evaluation::{Derivatives, Evaluation};
 use crate::model::Model;
 use crate::solution::Workspace;
 use crate::training::Training;
+use crate::vecchia::Graph;
 
 pub(super) struct Objective<'a> {
     pub space: &'a Space,
     pub training: &'a Training,
     model: &'a Model,
+    /// The neighbours, under Vecchia's approximation.
+    graph: Option<&'a Graph>,
     /// Spare workspaces; at most one for each thread.
     workspaces: Mutex<Vec<Workspace>>,
     evaluations: AtomicUsize,
@@ -49,9 +52,14 @@ impl<'a> Objective<'a> {
             space,
             training,
             model,
+            graph: None,
             workspaces: Mutex::default(),
             evaluations: AtomicUsize::new(0),
         }
+    }
+
+    pub fn with_graph(self, graph: &'a Graph) -> Self {
+        Self { graph: Some(graph), ..self }
     }
 
     pub fn evaluations(&self) -> usize {
@@ -67,7 +75,8 @@ impl<'a> Objective<'a> {
         let mut workspace =
             self.workspaces.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         let (model, jitter) = (self.model.at(point)?, smallest_jitter(self.training.len()));
-        let mut evaluation = Evaluation::new(model, self.training, jitter, &mut workspace)?;
+        let mut evaluation =
+            Evaluation::new(model, (self.training, self.graph), jitter, &mut workspace)?;
         let best_size = -2.0 * evaluation.evidence.data_fit / self.training.degrees_of_freedom();
         let (point, shift) = self.space.scaled(point, best_size.ln());
         evaluation.rescale(shift.exp());
@@ -92,22 +101,15 @@ impl<'a> Objective<'a> {
 
     pub fn differentiate(&self, value: Value<'_>) -> Result<Local> {
         let Value { cost, point, evaluation, mut workspace } = value;
-        let mut information = evaluation.information()?;
-        let slope = evaluation.into_gradient(&mut workspace)?;
+        let Derivatives { gradient, mut information, noise_slopes, rounding } =
+            evaluation.differentiate(true, &mut workspace)?;
         self.keep(workspace);
-        let mut gradient = -DVector::from(slope.values);
+        let mut gradient = -gradient;
         for (place, [_, first, second]) in self.space.log_priors(&point) {
             gradient[place] -= first;
             information[(place, place)] -= second;
         }
-        Ok(Local {
-            point,
-            cost,
-            gradient,
-            information,
-            noise_slopes: slope.noise_slopes,
-            rounding: slope.rounding,
-        })
+        Ok(Local { point, cost, gradient, information, noise_slopes, rounding })
     }
 
     /// Gives back the memory of a value whose derivatives are not wanted.

@@ -2,6 +2,7 @@
 
 use gp_simd::{LANES, Lanes, sin_cos_pi, threads, vectorized};
 use nalgebra::{DMatrix, DVector};
+use rand::{SeedableRng, rngs::StdRng, seq::index};
 
 /// Frequencies tried within the width of one peak.
 const OVERSAMPLING: f64 = 4.0;
@@ -9,10 +10,16 @@ const MAX_FREQUENCIES: usize = 1 << 15;
 /// A peak is measured against the median of this many frequencies around it.
 const BACKGROUND: usize = 128;
 const PEAKS: usize = 4;
+/// Of more rows than this, the periodogram takes a random sample.
+const MOST_ROWS: usize = 1 << 15;
 
 /// Peaks in the periodogram of `y` against `x`, the most likely first. `spacing` is the usual gap
 /// between values of `x`.
 pub(super) fn candidates(x: &DVector<f64>, y: &DVector<f64>, spacing: f64) -> Vec<f64> {
+    if x.len() > MOST_ROWS {
+        let rows = index::sample(&mut StdRng::seed_from_u64(0), x.len(), MOST_ROWS).into_vec();
+        return candidates(&x.select_rows(&rows), &y.select_rows(&rows), spacing);
+    }
     let (origin, extent) = (x.min(), x.max() - x.min());
     if x.len() < 6 || extent == 0.0 {
         return Vec::new();

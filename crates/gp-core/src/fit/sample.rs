@@ -33,8 +33,13 @@ pub(super) fn neighbour_distance(z: &DMatrix<f64>) -> f64 {
 }
 
 /// An order of `count` rows whose every prefix is a good sample: half are scattered, and half lie in
-/// clumps of neighbours. A plain random sample would take structure at short range for noise.
-pub(super) fn order(z: &DMatrix<f64>, count: usize, rng: &mut impl Rng) -> Vec<usize> {
+/// clumps of neighbours. A plain random sample would take structure at short range for noise. A
+/// clump costs a pass over the rows, so there are none after the first `clumped` rows.
+pub(super) fn order(
+    z: &DMatrix<f64>,
+    (clumped, count): (usize, usize),
+    rng: &mut impl Rng,
+) -> Vec<usize> {
     let mut shuffled: Vec<usize> = (0..z.ncols()).collect();
     shuffled.shuffle(rng);
     let (mut order, mut taken) = (Vec::new(), vec![false; z.ncols()]);
@@ -43,7 +48,7 @@ pub(super) fn order(z: &DMatrix<f64>, count: usize, rng: &mut impl Rng) -> Vec<u
             break;
         }
         let mut rows = vec![(0.0, row)];
-        if turn % CLUMP == 0 {
+        if turn % CLUMP == 0 && order.len() < clumped {
             rows = squared_distances(z, row).zip(0..).filter(|&(_, row)| !taken[row]).collect();
             if rows.len() > CLUMP {
                 rows.select_nth_unstable_by(CLUMP, |a, b| a.0.total_cmp(&b.0));

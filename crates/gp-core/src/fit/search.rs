@@ -30,6 +30,11 @@ const ROWS_FOR_FIRST_START: usize = 1000;
 const SMALLEST_SAMPLE: usize = 160;
 /// About how many rows a sample keeps, replicates included, where each has to be warped.
 const SAMPLED_ROWS: usize = 2000;
+/// Under Vecchia's approximation, the rows of the largest exact sample, and the fewest of a later one.
+pub(super) const EXACT_SAMPLE: usize = 1000;
+const SMALLEST_APPROXIMATE_SAMPLE: usize = 3000;
+/// The starts that go on from the one to the other.
+const FINALISTS: usize = 3;
 /// The most starts that race at once.
 pub(super) const HEAT: usize = 32;
 
@@ -41,18 +46,20 @@ pub(super) struct Found {
 }
 
 pub(super) struct Search<'a> {
-    model: &'a Model,
+    pub model: &'a Model,
     training: &'a Training,
-    space: &'a Space,
+    pub space: &'a Space,
+    /// Absent for an exact model.
+    neighbours: Option<usize>,
     restarts: usize,
     rng: StdRng,
     callback: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
     progress: Progress,
     /// Evaluations on the samples that are finished with.
-    earlier_evaluations: usize,
+    pub earlier_evaluations: usize,
     /// The fraction of the work that will be done when this sample is.
     goal: f64,
-    cancelled: bool,
+    pub cancelled: bool,
 }
 
 impl<'a> Search<'a> {
@@ -60,6 +67,7 @@ impl<'a> Search<'a> {
         model: &'a Model,
         training: &'a Training,
         space: &'a Space,
+        neighbours: Option<usize>,
         options: &FitOptions,
         callback: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
     ) -> Self {
@@ -75,6 +83,7 @@ impl<'a> Search<'a> {
             model,
             training,
             space,
+            neighbours,
             restarts,
             rng,
             callback,
@@ -86,10 +95,12 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(mut self) -> Result<Found> {
-        let tolerance = FINAL_TOLERANCE * f64::max(self.training.len() as f64 / 100.0, 1.0);
-        let sizes = self.sample_sizes();
+        let tolerance_for = |rows: usize| FINAL_TOLERANCE * f64::max(rows as f64 / 100.0, 1.0);
+        let tolerance = tolerance_for(self.training.len());
+        let (sizes, exact_levels) = self.sample_sizes();
         let largest = sizes.iter().rev().nth(1).copied().unwrap_or(0);
-        let order = sample::order(&self.space.standardized, largest, &mut self.rng);
+        let counts = (sizes[exact_levels - 1].min(largest), largest);
+        let order = sample::order(&self.space.standardized, counts, &mut self.rng);
         // Replicates cost nothing, unless the warp moves and they have to be pooled again.
         let training = self.training;
         let replicates = |size: usize| {
@@ -103,17 +114,23 @@ impl<'a> Search<'a> {
             } else {
                 Some(self.training.subset(&order[..size], replicates(size), &self.model.warp)?)
             };
-            let objective =
-                Objective::new(self.model, sample.as_ref().unwrap_or(self.training), self.space);
+            let rows = sample.as_ref().unwrap_or(training);
             self.goal =
-                if is_last { 1.0 } else { f64::min(size as f64 / self.training.len() as f64, 0.5) };
+                if is_last { 1.0 } else { f64::min(size as f64 / training.len() as f64, 0.5) };
 
-            field = self.explore(&objective, &field)?;
-            if is_last {
-                field.truncate(1);
-                self.descend(&objective, &mut field, tolerance);
+            if let Some(neighbours) = self.neighbours.filter(|_| level >= exact_levels) {
+                let starts = self.finalists(&field, level == exact_levels);
+                let tolerance = tolerance_for(size) * if is_last { 1.0 } else { 100.0 };
+                field = self.refine(rows, neighbours, starts, tolerance)?;
+            } else {
+                let objective = Objective::new(self.model, rows, self.space);
+                field = self.explore(&objective, &field)?;
+                if is_last {
+                    field.truncate(1);
+                    self.descend(&objective, &mut field, tolerance);
+                }
+                self.earlier_evaluations += objective.evaluations();
             }
-            self.earlier_evaluations += objective.evaluations();
             if self.cancelled {
                 break;
             }
@@ -128,22 +145,40 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The numbers of rows to search on in turn; the last is all of them.
-    fn sample_sizes(&self) -> Vec<usize> {
+    /// The numbers of rows to search on in turn; the last is all of them. Then how many of those
+    /// searches are exact.
+    fn sample_sizes(&self) -> (Vec<usize>, usize) {
+        let all = self.training.len();
         let needed = SMALLEST_SAMPLE.max(8 * (self.space.len() + self.training.design.ncols()));
         // A lone start keeps to the maximum nearest to it, unless a sample saves much time.
         let smallest = if self.restarts == 0 { needed.max(3 * SMALLEST_SAMPLE) } else { needed };
         let shrink = |&size: &usize| Some(2 * size / 5).filter(|&size| size >= smallest);
-        let mut sizes: Vec<usize> =
-            std::iter::successors(Some(self.training.len()), shrink).collect();
+        let exact = if self.neighbours.is_some() { all.min(EXACT_SAMPLE.max(needed)) } else { all };
+        let mut sizes: Vec<usize> = std::iter::successors(Some(exact), shrink).collect();
         sizes.reverse();
+        if self.neighbours.is_some() {
+            let (exact_levels, least) = (sizes.len(), SMALLEST_APPROXIMATE_SAMPLE.max(exact));
+            let shrink = |&size: &usize| Some(size / 5).filter(|&size| size >= least);
+            sizes.extend(std::iter::successors(Some(all), shrink));
+            sizes[exact_levels..].reverse();
+            return (sizes, exact_levels);
+        }
         if sizes.len() == 1
             && self.training.is_warped_anew()
             && self.training.rows.y.len() > 2 * SAMPLED_ROWS
         {
             sizes.push(self.training.len());
         }
-        sizes
+        let levels = sizes.len();
+        (sizes, levels)
+    }
+
+    /// The starts on a sample under Vecchia's approximation. On the first such sample there are a few,
+    /// and the model as written; after it, only the best.
+    fn finalists(&self, field: &[Descent], is_first: bool) -> Vec<Vec<f64>> {
+        let count = if is_first { FINALISTS.min(self.restarts + 1) } else { 1 };
+        let promoted = field.iter().take(count).map(|descent| self.space.wake(&descent.here));
+        promoted.chain((is_first && self.space.is_written()).then(|| self.space.first())).collect()
     }
 
     /// Searches one sample: from the best minima of the one before, from fresh starts as far as
@@ -231,12 +266,10 @@ impl<'a> Search<'a> {
     }
 
     /// Sorts the field, and drops each start that has joined a better one or cannot catch the best.
-    fn thin(&self, field: &mut Vec<Descent>) {
+    pub fn thin(&self, field: &mut Vec<Descent>) {
         field.sort_by(|a, b| a.here.cost.total_cmp(&b.here.cost));
         for descent in std::mem::take(field) {
-            let lag =
-                field.first().map_or(0.0, |best: &Descent| descent.here.cost - best.here.cost);
-            let hopeless = descent.steps >= 3 && lag > 5.0 + 20.0 * descent.promise;
+            let hopeless = field.first().is_some_and(|best| descent.is_hopeless(best));
             if !hopeless
                 && !field.iter().any(|better| self.space.same_basin(&better.here, &descent.here))
             {
@@ -245,7 +278,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn report(&mut self, objective: &Objective<'_>, cost: f64) {
+    pub fn report(&mut self, objective: &Objective<'_>, cost: f64) {
         let progress = &mut self.progress;
         progress.fraction += 0.04 * (self.goal - progress.fraction);
         progress.evaluations = self.earlier_evaluations + objective.evaluations();

@@ -140,7 +140,8 @@ impl Binder<'_> {
         valid.map_err(|problem| Error::structure(family, problem))?;
         let rotated = slots.iter().zip(&present).any(|(slot, &on)| on && slot.role == Role::Angle);
 
-        let mut layout = Layout { slots: vec![Vec::new(); slots.len()], inputs };
+        let moments = inputs.iter().map(|&input| self.moments[input]).collect();
+        let mut layout = Layout { slots: vec![Vec::new(); slots.len()], inputs, moments };
         for (place, slot) in slots.iter().enumerate().filter(|&(place, _)| present[place]) {
             let count = layout.inputs.len();
             let values = match leaf.get(slot.name).cloned().unwrap_or(auto().into()) {

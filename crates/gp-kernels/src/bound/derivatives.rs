@@ -175,7 +175,7 @@ impl BoundKernel {
     }
 
     /// For each derivative returned, its place among the sums and its chain-rule factor.
-    fn outputs(&self, variables: Variables) -> Vec<(usize, f64)> {
+    pub(super) fn outputs(&self, variables: Variables) -> Vec<(usize, f64)> {
         let slope = |place: usize| self.structure.parameters[place].role.slope(self.values[place]);
         match variables {
             Variables::Parameters => self.structure.free.iter().map(|&i| (i, slope(i))).collect(),

@@ -1,9 +1,11 @@
 //! A kernel that has met its data.
 
+mod batches;
 mod binder;
 mod derivatives;
 mod matrices;
 mod plan;
+mod scaling;
 mod variances;
 
 use std::fmt;
@@ -11,6 +13,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, check_shape};
 use crate::{Kernel, Param, Points, Role};
+pub use batches::PointSets;
 use plan::Plan;
 
 /// A checked kernel for points with a set number of inputs, with a value for every parameter.

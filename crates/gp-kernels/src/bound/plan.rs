@@ -36,7 +36,7 @@ pub(super) enum Variables {
 }
 
 impl<'a> Pair<'a> {
-    fn tile(self, layout: &'a Layout) -> Tile<'a> {
+    pub fn tile(self, layout: &'a Layout) -> Tile<'a> {
         Tile { rows: self.rows, columns: self.columns, values: self.values, layout }
     }
 

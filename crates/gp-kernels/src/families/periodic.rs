@@ -54,6 +54,16 @@ impl Covariance for Periodic {
         1.0.into()
     }
 
+    /// Each input goes round a circle of radius 1/ℓ. The kernel is exp(−r²/2) in those coordinates.
+    fn scaled_inputs(&self, tile: &Tile<'_>) -> Vec<Lanes> {
+        let circle = |input| {
+            let [sin, cos] = vectorized!(Phases::of(tile.rows(input), tile.value(PERIOD, input)));
+            let radius = tile.value(LENGTH_SCALE, input).recip();
+            [sin * cos * (2.0 * radius), (cos * cos - sin * sin) * radius]
+        };
+        (0..tile.inputs()).flat_map(circle).collect()
+    }
+
     /// With φ = π d / p: ∂k/∂ℓ = 4k sin²φ / ℓ³, and ∂k/∂p = 4πk d sin φ cos φ / (ℓp)².
     fn contract(&self, tile: &Tile<'_>, w: &[Lanes], sums: &mut RowSums<'_>) -> Lanes {
         let g = &mut [Lanes::ZERO; LANES][..w.len()];

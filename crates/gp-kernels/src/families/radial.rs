@@ -141,6 +141,15 @@ impl<P: Profile> Covariance for Radial<P> {
         P::value_and_slope(0.0, Self::shape(tile)).0.into()
     }
 
+    fn scaled_inputs(&self, tile: &Tile<'_>) -> Vec<Lanes> {
+        let ellipsoid = Ellipsoid::of(tile);
+        let along = |axis| match &ellipsoid {
+            Some(ellipsoid) => ellipsoid.along(tile, axis),
+            None => tile.centred_rows(axis) * tile.value(LENGTH_SCALE, axis).recip(),
+        };
+        (0..tile.inputs()).map(along).collect()
+    }
+
     /// ∂r²/∂ℓₛ = −2 (xₛ − x′ₛ)² / ℓₛ³.
     fn contract(&self, tile: &Tile<'_>, w: &[Lanes], sums: &mut RowSums<'_>) -> Lanes {
         vectorized!({

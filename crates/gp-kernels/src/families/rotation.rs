@@ -40,6 +40,12 @@ impl Ellipsoid {
         self.transform.tr_mul(&self.transform)
     }
 
+    /// One entry of B x, for the row points.
+    pub fn along(&self, tile: &Tile<'_>, axis: usize) -> Lanes {
+        let term = |input| tile.centred_rows(input) * self.transform[(axis, input)];
+        (0..tile.inputs()).map(term).fold(Lanes::ZERO, |sum, term| sum + term)
+    }
+
     pub fn add_squared_distances(&self, tile: &Tile<'_>, r2: &mut [Lanes]) {
         vectorized!(for (column, r2) in r2.iter_mut().enumerate() {
             for axis in 0..tile.inputs() {

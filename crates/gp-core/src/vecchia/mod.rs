@@ -1,0 +1,60 @@
+//! Vecchia's approximation. The points are put in order, and the density of each target given all the
+//! earlier ones is replaced by its density given a few neighbours among them. That is again a
+//! Gaussian process, whose precision has a sparse factor.
+
+mod draws;
+mod inverse;
+mod likelihood;
+mod neighbours;
+mod ordering;
+mod predict;
+mod regressions;
+mod tree;
+
+use nalgebra::DMatrix;
+
+use crate::Result;
+use crate::model::Model;
+use crate::solution::Trend;
+use crate::training::Training;
+pub(crate) use inverse::SparseInverse;
+pub(crate) use likelihood::Likelihood;
+use neighbours::Index;
+pub(crate) use neighbours::{Graph, Scaled};
+
+/// What a posterior keeps of the approximation. The neighbours follow from its parameters alone.
+#[derive(Clone, Debug)]
+pub(crate) struct Approximation {
+    pub trend: Trend,
+    pub jitter: f64,
+    neighbours: usize,
+    index: Index,
+    /// [y − Hβ, H R⁻¹].
+    sides: DMatrix<f64>,
+}
+
+impl Approximation {
+    pub fn new(model: &Model, training: &Training, neighbours: usize) -> Result<Self> {
+        let scaled = Scaled::new(&model.kernel, &training.points)?;
+        let index = Index::new(&scaled);
+        let graph = index.graph(&scaled, neighbours);
+        let (trend, jitter) =
+            Likelihood::new(model, training, &training.targets, &graph, 0.0).trend()?;
+        let sides = trend.residual_and_basis(training, &training.targets)?;
+        Ok(Self { trend, jitter, neighbours, index, sides })
+    }
+
+    /// The stand-in for the exact model's L⁻¹, with its rows in the order of the trend's.
+    pub fn inverse_factor(&self, model: &Model, training: &Training) -> Result<SparseInverse> {
+        let graph =
+            self.index.graph(&Scaled::new(&model.kernel, &training.points)?, self.neighbours);
+        let likelihood = Likelihood::new(model, training, &training.targets, &graph, 0.0);
+        Ok(SparseInverse::new(training.len(), likelihood.inverse_factor()?))
+    }
+
+    /// The training points that a forecast is conditioned on. It is made once and not at each step of
+    /// a search, so it can afford more of them.
+    fn forecast_neighbours(&self) -> usize {
+        (self.neighbours + (3 * self.neighbours).min(150)).min(self.index.order.len())
+    }
+}

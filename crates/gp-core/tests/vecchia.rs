@@ -1,0 +1,375 @@
+//! Vecchia's approximation, against the exact model.
+
+mod common;
+
+use common::*;
+use gp_core::kernels::{Points, auto, fixed};
+use gp_core::nalgebra::{DMatrix, DVector};
+use gp_core::{
+    Criterion, Error, FitOptions, Gp, Marginals, Mean, Noise, Posterior, Rolling, Solver, Warp,
+    with_threads,
+};
+use rand::{SeedableRng, rngs::StdRng};
+
+const SUM: &str =
+    "1.3 * matern32(length_scale=[0.8, 1.7]) + 0.2 * matern12(on=[1], length_scale=0.4)";
+const MEANS: [Mean; 5] = [Mean::Zero, Mean::Average, Mean::Constant, Mean::Linear, Mean::Quadratic];
+
+fn near(gp: &Gp, neighbours: usize) -> Gp {
+    gp.clone().with_solver(Solver::Vecchia { neighbours })
+}
+
+/// Positive targets on two inputs. The last five rows repeat the first ones' inputs.
+fn survey(rows: usize) -> (DMatrix<f64>, Vec<f64>) {
+    let distinct = normals(rows - 5, 2, 1);
+    let x = DMatrix::from_fn(rows, 2, |row, input| distinct[(row % (rows - 5), input)]);
+    let y = observe(&x, 0.2, |x| 5.0 + (2.0 * x[0]).sin() + 0.4 * x[1]);
+    (x, y)
+}
+
+/// Every mean, and each kind of noise, warp and kernel.
+fn models(rows: usize) -> Vec<Gp> {
+    let noisy = |kernel| gp(kernel, Noise::variance(0.05));
+    let mut models = Vec::from(MEANS.map(|mean| noisy(SUM).with_mean(mean)));
+    models.extend([
+        gp(SUM, Noise::PerRow((0..rows).map(|row| 0.02 * (row % 8) as f64).collect())),
+        noisy(SUM).with_warp(Warp::log()),
+        noisy(SUM).with_warp(Warp::box_cox(0.5).then(Warp::sinh_arcsinh(0.1, 1.1))),
+        noisy(SUM).with_mean(Mean::Linear).with_warp(Warp::box_cox(auto())),
+        noisy("rbf * periodic(on=[0], period=1.3) + dot_product + 0.1"),
+        noisy("(rbf(on=[0]) + spherical) * rational_quadratic(length_scale=[1, 2], azimuth=30)"),
+    ]);
+    models
+}
+
+/// A draw from the model itself.
+fn simulate(kernel: &str, x: &DMatrix<f64>, noise_sd: f64) -> Vec<f64> {
+    let prior = gp(kernel, Noise::fitted()).with_mean(Mean::Zero).prior(x).unwrap();
+    let function = prior.draw(1, &mut StdRng::seed_from_u64(3)).unwrap();
+    (function + noise_sd * normals(x.nrows(), 1, 4)).data.into()
+}
+
+#[track_caller]
+fn assert_same_laws(got: &Marginals, expected: &Marginals) {
+    assert_close(got.mean(), expected.mean(), 1e-8);
+    assert_close(got.std_dev(), expected.std_dev(), 1e-8);
+}
+
+/// The mean Kullback–Leibler divergence of the approximate laws from the exact ones.
+fn divergence(approximate: &Marginals, exact: &Marginals) -> f64 {
+    let each = |i: usize| {
+        let (sd, gap) = (approximate.std_dev()[i], approximate.mean()[i] - exact.mean()[i]);
+        let ratio = exact.std_dev()[i] / sd;
+        0.5 * (ratio * ratio + (gap / sd).powi(2) - 1.0) - ratio.ln()
+    };
+    (0..exact.mean().len()).map(each).sum::<f64>() / exact.mean().len() as f64
+}
+
+#[test]
+fn with_every_earlier_point_it_is_the_exact_model() {
+    // 70 distinct inputs span three tiles, and leave the last batch short.
+    let ((x, y), queries) = (survey(75), 1.5 * normals(11, 2, 2));
+    for model in models(75) {
+        let [exact, full] =
+            [model.clone(), near(&model, 80)].map(|gp| gp.condition(&x, &y).unwrap());
+        assert_close(&[full.evidence().total()], &[exact.evidence().total()], 1e-8);
+        let [a, b] = [&full, &exact].map(|model| {
+            let mut function = model.prior().evidence_function(&x, &y).unwrap();
+            function.evaluate(&function.start()).unwrap().1
+        });
+        assert_close(&a, &b, 1e-8);
+        let [a, b] = [&full, &exact].map(|model| model.predict_latent(&queries).unwrap());
+        assert_same_laws(&a, &b);
+        let [a, b] = [&full, &exact].map(|model| model.predict_joint(&queries).unwrap());
+        assert_close(a.mean(), b.mean(), 1e-8);
+        assert_close(a.covariance().as_slice(), b.covariance().as_slice(), 1e-8);
+        let [a, b] = [&full, &exact].map(|model| model.leave_one_out().unwrap());
+        assert_same_laws(&a.forecast, &b.forecast);
+        let [a, b] = [&full, &exact].map(|model| model.k_fold(4, 0).unwrap());
+        assert_same_laws(&a.forecast, &b.forecast);
+        for (a, b) in full.coefficients().iter().zip(exact.coefficients()) {
+            assert_close(&[a.mean, a.std_dev], &[b.mean, b.std_dev], 1e-8);
+        }
+    }
+}
+
+#[test]
+fn the_gradient_matches_finite_differences() {
+    let (x, y) = survey(300);
+    models(300).iter().for_each(|model| assert_gradient(&near(model, 7), &x, &y));
+}
+
+#[test]
+fn the_information_is_fishers() {
+    let (x, noise) = (normals(40, 2, 1), 0.05);
+    let (points, model) = (Points::new(&x).unwrap(), gp(SUM, Noise::variance(noise)));
+    let kernel = SUM.parse::<gp_core::kernels::Kernel>().unwrap().bind(&points).unwrap();
+    let mut derivatives = kernel.derivative_matrices(&points, &points).unwrap();
+    derivatives.push(noise * DMatrix::identity(40, 40));
+    let covariance = kernel.matrix(&points, &points).unwrap() + &derivatives[5];
+    let inverse = covariance.try_inverse().unwrap();
+    let expected = DMatrix::from_fn(6, 6, |i, j| {
+        0.5 * (&inverse * &derivatives[i] * &inverse * &derivatives[j]).trace()
+    });
+    let mut function = near(&model, 39).evidence_function(&x, &simulate(SUM, &x, 0.2)).unwrap();
+    let information = function.information(&function.start()).unwrap();
+    assert_close(information.as_slice(), expected.as_slice(), 1e-8);
+}
+
+#[test]
+fn the_error_falls_as_the_neighbours_grow() {
+    let series = column((0..900).map(|i| 0.083 * f64::from(i)));
+    let cases = [
+        ("matern32(length_scale=[0.3, 3])", normals(900, 2, 1)),
+        ("matern32(length_scale=[3, 0.3], azimuth=40)", normals(900, 2, 1)),
+        ("matern32(length_scale=2) + matern12(on=[2], length_scale=0.1)", normals(900, 3, 1)),
+        (
+            "rbf(length_scale=40) * periodic(length_scale=0.4, period=1) + 0.1 * matern12(length_scale=0.3)",
+            series,
+        ),
+    ];
+    for (kernel, all) in cases {
+        let (x, queries) = (all.rows(0, 800).into_owned(), all.rows(800, 100).into_owned());
+        let (y, model) = (simulate(kernel, &x, 0.1), gp(kernel, Noise::variance(0.01)));
+        let exact = model.condition(&x, &y).unwrap();
+        let errors = [2, 8, 32].map(|neighbours| {
+            let approximate = near(exact.prior(), neighbours).condition(&x, &y).unwrap();
+            let [a, b] =
+                [&approximate, &exact].map(|model| model.predict_observed(&queries).unwrap());
+            [
+                (approximate.evidence().total() - exact.evidence().total()).abs() / 800.0,
+                divergence(&a, &b),
+            ]
+        });
+        for measure in 0..2 {
+            let [few, some, many] = errors.map(|errors| errors[measure]);
+            assert!(few > some && some > many && many < 0.05, "{kernel}: {errors:?}");
+        }
+    }
+}
+
+#[test]
+fn forecasts_hold_up_across_a_large_gap() {
+    // A grid of 50 × 50 with a hole 30 cells wide.
+    let cells = (0..2500).map(|cell| [f64::from(cell % 50), f64::from(cell / 50)]);
+    let (hole, ring): (Vec<_>, Vec<_>) =
+        cells.partition(|cell| (cell[0] - 24.5).hypot(cell[1] - 24.5) < 15.0);
+    let [queries, x] =
+        [hole, ring].map(|cells| DMatrix::from_fn(cells.len(), 2, |i, j| cells[i][j]));
+    let kernel = "1 * matern12(length_scale=40)";
+    let (y, model) = (simulate(kernel, &x, 0.05), gp(kernel, Noise::variance(0.0025)));
+    let [approximate, exact] = [near(&model, 30), model]
+        .map(|model| model.condition(&x, &y).unwrap().predict_latent(&queries).unwrap());
+    let divergence = divergence(&approximate, &exact);
+    assert!(divergence < 0.005, "{divergence}");
+}
+
+#[test]
+fn a_forecast_depends_on_no_other_query() {
+    let ((x, y), queries) = (survey(600), 1.5 * normals(300, 2, 2));
+    let smooth = gp("rbf(length_scale=1)", Noise::variance(1e-17)).with_mean(Mean::Quadratic);
+    for model in [gp(SUM, Noise::fitted()).with_mean(Mean::Quadratic), smooth] {
+        let posterior = near(&model, 10).condition(&x, &y).unwrap();
+        let whole = posterior.predict_observed(&queries).unwrap();
+        let backwards: Vec<usize> = (0..300).rev().collect();
+        for rows in [1, 13, 300].into_iter().flat_map(|block| backwards.chunks(block)) {
+            let part = posterior.predict_observed(&queries.select_rows(rows)).unwrap();
+            for (place, &row) in rows.iter().enumerate() {
+                assert_eq!(part.mean()[place], whole.mean()[row]);
+                assert_eq!(part.std_dev()[place], whole.std_dev()[row]);
+            }
+        }
+    }
+}
+
+#[test]
+fn results_do_not_depend_on_the_threads() {
+    let ((x, y), queries) = (survey(2500), normals(600, 2, 2));
+    let [one, three] = [1, 3].map(|threads| {
+        let work = || {
+            let posterior = near(&gp(SUM, Noise::fitted()), 10).condition(&x, &y).unwrap();
+            let mut function = posterior.prior().evidence_function(&x, &y).unwrap();
+            (
+                function.evaluate(&function.start()).unwrap(),
+                function.information(&function.start()).unwrap(),
+                posterior.predict_observed(&queries).unwrap(),
+                posterior.draw(&queries, 3, &mut StdRng::seed_from_u64(0)).unwrap(),
+                posterior.leave_one_out().unwrap().forecast,
+            )
+        };
+        with_threads(threads, work).unwrap()
+    });
+    assert!(one == three);
+}
+
+#[test]
+fn draws_have_the_exact_models_moments() {
+    let (x, y) = survey(400);
+    let model = gp("matern32(length_scale=1)", Noise::variance(0.04)).with_mean(Mean::Linear);
+    // A transect from within the data to far beyond them, with one point twice.
+    let queries = DMatrix::from_fn(61, 2, |row, input| (row % 60 * (input + 1)) as f64 / 15.0);
+    let exact = model.condition(&x, &y).unwrap().predict_joint(&queries).unwrap();
+    let posterior = near(&model, 30).condition(&x, &y).unwrap();
+    let mut draws = posterior.draw(&queries, 20_000, &mut StdRng::seed_from_u64(0)).unwrap();
+    assert!((draws.row(0) - draws.row(60)).amax() < 1e-4);
+    let (mean, sd) = (draws.column_mean(), exact.covariance().diagonal().map(f64::sqrt));
+    let bias = (&mean - DVector::from_column_slice(exact.mean())).component_div(&sd);
+    draws.column_iter_mut().for_each(|mut draw| draw -= &mean);
+    let gap = &draws * draws.transpose() / 20_000.0 - exact.covariance();
+    let gap = gap.component_div(&(&sd * sd.transpose()));
+    assert!(bias.amax() < 0.2 && gap.amax() < 0.08, "{} {}", bias.amax(), gap.amax());
+}
+
+#[test]
+fn draws_of_a_smooth_kernel_on_a_fine_grid_stay_smooth_and_in_their_bands() {
+    let x = grid(500, 0.02);
+    let model = gp("1 * rbf(length_scale=1)", Noise::variance(0.01));
+    let posterior = near(&model, 30).condition(&x, &observe(&x, 0.1, |x| x[0].sin())).unwrap();
+    let queries = grid(3000, 0.005);
+    let draws = posterior.draw(&queries, 20, &mut StdRng::seed_from_u64(0)).unwrap();
+    let latent = posterior.predict_latent(&queries).unwrap();
+    let scores = draws.map_with_location(|i, _, f| (f - latent.mean()[i]) / latent.std_dev()[i]);
+    let bends = draws.rows(2, 2998) - 2.0 * draws.rows(1, 2998) + draws.rows(0, 2998);
+    assert!(scores.amax() < 5.0 && bends.amax() < 1e-3, "{} {}", scores.amax(), bends.amax());
+}
+
+#[test]
+fn a_fit_finds_parameters_that_serve_the_exact_model() {
+    let (x, series) = (normals(1200, 3, 1), column((0..1200).map(|i| 0.083 * f64::from(i))));
+    let cases = [
+        ("matern32", "matern32(length_scale=[0.3, 2, 50])", &x),
+        (
+            "periodic + matern12",
+            "periodic(length_scale=1, period=1.37) + 0.2 * matern12(length_scale=3)",
+            &series,
+        ),
+    ];
+    for (kernel, truth, x) in cases {
+        let (y, model) = (simulate(truth, x, 0.1), gp(kernel, Noise::fitted()));
+        let (posterior, report) = fit(&near(&model, 30), x, &y);
+        let handed = posterior.prior().clone().with_solver(Solver::Exact);
+        let (best, _) = handed.fit(x, &y, &FitOptions::default().restarts(0)).unwrap();
+        let [handed, truth] = [handed, gp(&format!("1 * {truth}"), Noise::variance(0.01))]
+            .map(|model| model.condition(x, &y).unwrap().evidence().total());
+        assert!(report.converged(), "{report}");
+        assert!(
+            handed > best.evidence().total() - 2.0 && handed > truth - 2.0,
+            "{kernel}: {handed} {truth} {}",
+            best.evidence().total()
+        );
+    }
+}
+
+#[test]
+fn a_warp_is_fitted_as_by_the_exact_model() {
+    let x = normals(300, 2, 1);
+    let y: Vec<f64> =
+        simulate("matern32(length_scale=1)", &x, 0.2).iter().map(|z| z.exp()).collect();
+    let model = gp("matern32", Noise::fitted()).with_warp(Warp::box_cox(auto()));
+    let [(a, report), (b, _)] = [near(&model, 30), model].map(|model| fit(&model, &x, &y));
+    let [a, b] = [a, b].map(|model| model.warp().parameters()[0].value);
+    assert!(report.converged() && (a - b).abs() < 0.01, "{a} {b}");
+}
+
+#[test]
+fn awkward_designs_fit_and_forecast() {
+    let design = |rows, point: fn(f64) -> [f64; 2]| {
+        DMatrix::from_fn(rows, 2, |row, input| point(row as f64)[input])
+    };
+    let designs = [
+        ("repeats", design(400, |i| [(i % 50.0).sin(), (i % 50.0 * 0.7).cos()])),
+        ("near repeats", design(300, |i| [(i % 50.0).sin() + 1e-13 * i, (i % 50.0 * 0.7).cos()])),
+        ("a line", design(200, |i| [i / 100.0, i / 50.0])),
+        ("a constant input", design(200, |i| [i / 100.0, 1.0])),
+        ("a grid", design(225, |i| [i % 15.0 / 7.0, (i / 15.0).floor() / 7.0])),
+        ("few rows", design(12, |i| [i / 6.0, (i / 6.0).powi(2) / 2.0])),
+        ("one input", design(9, |_| [0.5, 0.5])),
+        ("one row", design(1, |_| [0.5, 0.5])),
+    ];
+    let truth = |x: &[f64]| x[0].sin() + 0.5 * x[1];
+    for (name, x) in designs {
+        for (kernel, noise, sd) in
+            [("matern52", Noise::fitted(), 0.02), ("rbf", Noise::variance(fixed(0.0)), 0.0)]
+        {
+            let (model, y) = (near(&gp(kernel, noise), 30), observe(&x, sd, truth));
+            let (posterior, _) = model.fit(&x, &y, &FitOptions::default().restarts(1)).unwrap();
+            let (mean, expected) = (posterior.predict_mean(&x).unwrap(), observe(&x, 0.0, truth));
+            let error = (DVector::from(mean) - DVector::from(expected)).amax();
+            assert!(error < 1e-4 + 3.0 * sd, "{name}, {kernel}: {error}");
+            assert_eq!(
+                posterior.draw(&x, 2, &mut StdRng::seed_from_u64(0)).unwrap().nrows(),
+                y.len()
+            );
+        }
+    }
+}
+
+#[test]
+fn wide_folds_and_rolling_origins_use_models_of_the_other_rows() {
+    let (x, y) = survey(4200);
+    let posterior = near(&gp(SUM, Noise::variance(0.04)), 5).condition(&x, &y).unwrap();
+    let halves: Vec<bool> = (0..4200).map(|row| row < 2100).collect();
+    let held_out = posterior.leave_groups_out(&halves).unwrap().forecast;
+    let first = posterior.prior().condition(&x.rows(0, 2100).into(), &y[..2100]).unwrap();
+    let expected = first.predict_observed(&x.rows(2100, 2100).into()).unwrap();
+    assert_close(&held_out.mean()[2100..], expected.mean(), 1e-10);
+    assert_close(&held_out.std_dev()[2100..], expected.std_dev(), 1e-10);
+
+    let (x, y) = survey(100);
+    let plan = Rolling::along(0).origins(1).options(FitOptions::default().restarts(0));
+    let model = gp("1 * matern32(length_scale=fixed(2))", Noise::fitted());
+    let [a, b] = [near(&model, 99), model]
+        .map(|model| model.condition(&x, &y).unwrap().rolling_origin(&plan).unwrap());
+    assert_close(a[0].forecast.mean(), b[0].forecast.mean(), 0.01);
+}
+
+#[test]
+fn a_saved_or_updated_model_forecasts_the_same() {
+    let ((x, y), queries) = (survey(300), normals(20, 2, 2));
+    let model = gp("matern32 + dot_product", Noise::fitted()).with_warp(Warp::log());
+    let (posterior, _) = near(&model, 6).fit(&x, &y, &FitOptions::default().restarts(0)).unwrap();
+    let mut file = Vec::new();
+    posterior.save(&mut file).unwrap();
+    let loaded = Posterior::load(file.as_slice()).unwrap();
+    assert_eq!((loaded.solver(), loaded.evidence()), (posterior.solver(), posterior.evidence()));
+    assert_eq!(loaded.predict_observed(&queries), posterior.predict_observed(&queries));
+
+    let model = near(&gp(SUM, Noise::variance(0.04)), 300);
+    let mut grown = model.condition(&x.rows(0, 50).into(), &y[..50]).unwrap();
+    grown.update(&x.rows(50, 30).into(), &y[50..80]).unwrap();
+    let whole = model.with_solver(Solver::Exact).condition(&x.rows(0, 80).into(), &y[..80]);
+    let [a, b] = [grown, whole.unwrap()].map(|model| model.predict_observed(&queries).unwrap());
+    assert_same_laws(&a, &b);
+}
+
+#[test]
+fn the_automatic_solver_counts_distinct_inputs() {
+    let model = gp("matern32", Noise::fitted()).with_solver(Solver::Automatic);
+    let rows = Solver::MOST_EXACT_INPUTS + 1;
+    for (distinct, solver) in [(100, Solver::Exact), (rows, Solver::vecchia())] {
+        let x = column((0..rows).map(|row| (row % distinct) as f64));
+        assert_eq!(model.condition(&x, x.as_slice()).unwrap().solver(), solver);
+    }
+}
+
+#[test]
+fn it_refuses_what_it_cannot_do() {
+    let ((x, y), model) = (survey(50), gp(SUM, Noise::fitted()));
+    let posterior = near(&model, 5).condition(&x, &y).unwrap();
+    let refusals = [
+        posterior.components(&x).err(),
+        posterior.latent_slopes(&x).err(),
+        posterior.suggest(&x, 1, Criterion::Variance).err(),
+        near(&gp(SUM, Noise::varying()), 5).condition(&x, &y).err(),
+    ];
+    assert!(refusals.iter().all(|error| matches!(error, Some(Error::NeedsExact { .. }))));
+    for neighbours in [0, Solver::MOST_NEIGHBOURS + 1, usize::MAX] {
+        assert!(matches!(near(&model, neighbours).condition(&x, &y), Err(Error::Count { .. })));
+    }
+    let small = near(&model, 5).with_memory_limit(10_000);
+    assert!(matches!(small.condition(&x, &y), Err(Error::Memory { .. })));
+    let mut rng = StdRng::seed_from_u64(0);
+    assert!(matches!(posterior.draw(&x, usize::MAX, &mut rng), Err(Error::Memory { .. })));
+    assert!(matches!(posterior.predict_latent(&grid(3, 1.0)), Err(Error::Shape { .. })));
+    assert!(posterior.predict_latent(&DMatrix::zeros(0, 2)).unwrap().mean().is_empty());
+}
