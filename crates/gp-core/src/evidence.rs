@@ -88,7 +88,7 @@ impl Gp {
         }
         let (model, training) = self.prepare(x, y, 2)?;
         let graph = |neighbours| Graph::new(&model.kernel, &training.points, neighbours);
-        let graph = self.neighbours(training.len()).map(graph).transpose()?;
+        let graph = self.neighbours(&model.kernel, training.len()).map(graph).transpose()?;
         Ok(EvidenceFunction { model, training, graph, workspace: Workspace::default() })
     }
 }

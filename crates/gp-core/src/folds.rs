@@ -18,7 +18,7 @@ use crate::marginals::Moments;
 use crate::precision::Precision;
 use crate::targets::Average;
 use crate::training::pick;
-use crate::{Error, Marginals, Observed, Posterior, Result, Solver, Validation};
+use crate::{Error, Marginals, Observed, Posterior, Result, Validation};
 
 /// Under Vecchia's approximation, a fold with more distinct inputs than this is forecast by a model of
 /// the other rows, which costs less than its block of P.
@@ -111,7 +111,7 @@ impl Posterior {
                 found: folds.len(),
             });
         }
-        let is_exact = self.solver() == Solver::Exact;
+        let is_exact = self.neighbours().is_none();
         let is_block =
             |pools: &[usize]| is_exact || pools.chunk_by(|a, b| a == b).count() <= WIDEST_BLOCK;
         let (folds, wide): (Vec<_>, Vec<_>) = folds.into_iter().partition(|fold| is_block(&fold.0));

@@ -222,9 +222,9 @@ impl Gp {
         matrices: usize,
     ) -> Result<(Model, Training)> {
         let points = self.points(x)?;
-        let rows =
-            Rows::new(x, y, weights, &self.used_inputs(&self.kernel.bind(&points)?, x.ncols()))?;
-        self.check_size(&rows, x.ncols(), matrices)?;
+        let bound = self.kernel.bind(&points)?;
+        let rows = Rows::new(x, y, weights, &self.used_inputs(&bound, x.ncols()))?;
+        self.check_size(&bound, &rows, x.ncols(), matrices)?;
         let warp = self.warp.bind(y)?;
         let training = Training::new(x, rows, self.mean, &warp)?;
         let variance = training.spread().variance;

@@ -47,8 +47,8 @@ impl Posterior {
         least_jitter: f64,
     ) -> Result<Self> {
         let solved = Solved::new(prior, &model, &training, least_jitter)?;
-        let solver = (prior.neighbours(training.len()))
-            .map_or(Solver::Exact, |neighbours| Solver::Vecchia { neighbours });
+        let solver = (prior.neighbours(&model.kernel, training.len()))
+            .map_or(Solver::Exact, |neighbours| Solver::Vecchia { neighbours: Some(neighbours) });
         let mut gp =
             Gp { kernel: model.kernel.kernel(), warp: model.warp.clone(), solver, ..prior.clone() };
         if let Noise::Variance(param) = &mut gp.noise {

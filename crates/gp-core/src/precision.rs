@@ -27,7 +27,7 @@ impl<'a> Precision<'a> {
     pub fn of(posterior: &'a Posterior, widest: usize) -> Result<Self> {
         let Posterior { gp, model, training, solved, .. } = posterior;
         let n = training.len();
-        let shapes = match gp.neighbours(n) {
+        let shapes = match posterior.neighbours() {
             None => [(2 * n, n), (widest, n + 2 * widest)],
             Some(neighbours) => [(n, 4 * neighbours.min(n) + 40), (widest, 3 * widest)],
         };

@@ -83,8 +83,9 @@ impl SavedModel {
         let x = DMatrix::from_vec(self.y.len(), self.x.len(), self.x.concat());
         self.warp.check(true)?;
         let prior = |noise| -> Result<Gp> {
-            let solver =
-                self.neighbours.map_or(Solver::Exact, |neighbours| Solver::Vecchia { neighbours });
+            let solver = self.neighbours.map_or(Solver::Exact, |neighbours| Solver::Vecchia {
+                neighbours: Some(neighbours),
+            });
             let gp = Gp::new(registry.build(self.kernel)?, noise)?
                 .with_mean(self.mean)
                 .with_solver(solver)
@@ -150,7 +151,7 @@ impl From<&Posterior> for SavedModel {
             mean: *mean,
             warp: warp.clone(),
             noise,
-            neighbours: posterior.gp.neighbours(posterior.distinct_inputs()),
+            neighbours: posterior.neighbours(),
             jitter: posterior.jitter(),
             input_names: input_names.clone(),
             x: posterior.x.column_iter().map(|input| input.iter().copied().collect()).collect(),

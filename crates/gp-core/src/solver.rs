@@ -1,5 +1,7 @@
 //! How a model's equations are solved: exactly, or by Vecchia's approximation.
 
+use gp_kernels::BoundKernel;
+
 use crate::error::check_count;
 use crate::model::Model;
 use crate::solution::{Solution, Trend};
@@ -32,8 +34,9 @@ pub enum Solver {
     /// not take [`Noise::Varying`], and gives no components, slopes or suggestions.
     Vecchia {
         /// The earlier points that each is conditioned on, from 1 to [`Solver::MOST_NEIGHBOURS`].
-        /// Forecasts use four times as many, but at most 150 more.
-        neighbours: usize,
+        /// `None` gives 30 to one kernel on up to three inputs, and 60 to any other. Forecasts use four
+        /// times as many, but at most 150 more.
+        neighbours: Option<usize>,
     },
     /// [`Exact`](Self::Exact) up to [`Solver::MOST_EXACT_INPUTS`] distinct inputs or where the noise
     /// varies, and otherwise [`Solver::vecchia`].
@@ -52,31 +55,38 @@ impl Solver {
     pub const MOST_EXACT_INPUTS: usize = 5000;
     /// The most neighbours.
     pub const MOST_NEIGHBOURS: usize = 1000;
-    const NEIGHBOURS: usize = 30;
 
-    /// Vecchia's approximation with 30 neighbours.
+    /// Vecchia's approximation, with the neighbours that suit the kernel.
     pub const fn vecchia() -> Self {
-        Self::Vecchia { neighbours: Self::NEIGHBOURS }
+        Self::Vecchia { neighbours: None }
     }
 }
 
 impl Gp {
     /// The neighbours for this many distinct inputs, unless they are solved exactly.
-    pub(crate) fn neighbours(&self, distinct: usize) -> Option<usize> {
+    pub(crate) fn neighbours(&self, kernel: &BoundKernel, distinct: usize) -> Option<usize> {
+        // Near points screen off far ones well only under one kernel on few inputs.
+        let suited = if kernel.leaves() <= 1 && kernel.used_inputs().len() <= 3 { 30 } else { 60 };
         let is_large = distinct > Solver::MOST_EXACT_INPUTS;
         match self.solver {
-            Solver::Vecchia { neighbours } => Some(neighbours),
+            Solver::Vecchia { neighbours } => neighbours.or(Some(suited)),
             Solver::Automatic if is_large && !matches!(self.noise, Noise::Varying(_)) => {
-                Some(Solver::NEIGHBOURS)
+                Some(suited)
             }
             _ => None,
         }
     }
 
     /// Refuses rows that its solver cannot take. The exact one needs `matrices` of n × n.
-    pub(crate) fn check_size(&self, rows: &Rows, inputs: usize, matrices: usize) -> Result<()> {
+    pub(crate) fn check_size(
+        &self,
+        kernel: &BoundKernel,
+        rows: &Rows,
+        inputs: usize,
+        matrices: usize,
+    ) -> Result<()> {
         let (n, is_varying) = (rows.groups.len(), matches!(self.noise, Noise::Varying(_)));
-        let Some(neighbours) = self.neighbours(n) else {
+        let Some(neighbours) = self.neighbours(kernel, n) else {
             return rows.check_memory(self.memory, matrices + usize::from(is_varying));
         };
         if is_varying {
@@ -94,7 +104,7 @@ impl Gp {
 impl Solved {
     /// Vecchia's sets each find their own jitter, so `least_jitter` is for the exact solver.
     pub fn new(gp: &Gp, model: &Model, training: &Training, least_jitter: f64) -> Result<Self> {
-        Ok(match gp.neighbours(training.len()) {
+        Ok(match gp.neighbours(&model.kernel, training.len()) {
             None => Self::Exact(Solution::afresh(model, training, least_jitter)?),
             Some(neighbours) => Self::Vecchia(Approximation::new(model, training, neighbours)?),
         })
@@ -117,8 +127,8 @@ impl Solved {
 }
 
 impl Posterior {
-    /// The solver that was used; never [`Solver::Automatic`].
-    pub fn solver(&self) -> Solver {
-        self.gp.solver
+    /// The neighbours of each point under Vecchia's approximation; `None` for an exact model.
+    pub fn neighbours(&self) -> Option<usize> {
+        self.gp.neighbours(&self.model.kernel, self.training.len())
     }
 }

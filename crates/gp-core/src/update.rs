@@ -72,7 +72,7 @@ impl Posterior {
             [&old.weights, weights].concat(),
             &self.used_inputs(),
         )?;
-        self.gp.check_size(&rows, x.ncols(), 1)?;
+        self.gp.check_size(&self.model.kernel, &rows, x.ncols(), 1)?;
         let training = Training::new(&all_x, rows, self.mean(), &self.model.warp)?;
 
         if self.extend_solution(&training).is_none() {

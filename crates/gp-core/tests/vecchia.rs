@@ -6,17 +6,18 @@ use common::*;
 use gp_core::kernels::{Points, auto, fixed};
 use gp_core::nalgebra::{DMatrix, DVector};
 use gp_core::{
-    Criterion, Error, FitOptions, Gp, Marginals, Mean, Noise, Posterior, Rolling, Solver, Warp,
-    with_threads,
+    Criterion, Error, FitOptions, Gp, Latent, Marginals, Mean, Noise, Posterior, Rolling, Solver,
+    Warp, with_threads,
 };
 use rand::{SeedableRng, rngs::StdRng};
+use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 const SUM: &str =
     "1.3 * matern32(length_scale=[0.8, 1.7]) + 0.2 * matern12(on=[1], length_scale=0.4)";
 const MEANS: [Mean; 5] = [Mean::Zero, Mean::Average, Mean::Constant, Mean::Linear, Mean::Quadratic];
 
 fn near(gp: &Gp, neighbours: usize) -> Gp {
-    gp.clone().with_solver(Solver::Vecchia { neighbours })
+    gp.clone().with_solver(Solver::Vecchia { neighbours: Some(neighbours) })
 }
 
 /// Positive targets on two inputs. The last five rows repeat the first ones' inputs.
@@ -130,20 +131,23 @@ fn the_error_falls_as_the_neighbours_grow() {
     ];
     for (kernel, all) in cases {
         let (x, queries) = (all.rows(0, 800).into_owned(), all.rows(800, 100).into_owned());
-        let (y, model) = (simulate(kernel, &x, 0.1), gp(kernel, Noise::variance(0.01)));
+        let model = gp(kernel, Noise::variance(0.01)).with_mean(Mean::Zero);
+        let y = simulate(kernel, &x, 0.1);
         let exact = model.condition(&x, &y).unwrap();
-        let errors = [2, 8, 32].map(|neighbours| {
-            let approximate = near(exact.prior(), neighbours).condition(&x, &y).unwrap();
+        let errors = [2, 8, 32, 128].map(|neighbours| {
+            let approximate = near(&model, neighbours).condition(&x, &y).unwrap();
             let [a, b] =
                 [&approximate, &exact].map(|model| model.predict_observed(&queries).unwrap());
+            // The rise in ½ log det K is the divergence of the approximate prior from the exact one.
             [
-                (approximate.evidence().total() - exact.evidence().total()).abs() / 800.0,
+                (exact.evidence().complexity - approximate.evidence().complexity) / 800.0,
                 divergence(&a, &b),
             ]
         });
         for measure in 0..2 {
-            let [few, some, many] = errors.map(|errors| errors[measure]);
-            assert!(few > some && some > many && many < 0.05, "{kernel}: {errors:?}");
+            let errors = errors.map(|errors| errors[measure]);
+            let falls = errors.is_sorted_by(|a, b| a > b) && errors[3] < errors[0] / 10.0;
+            assert!(falls && errors[3] > -1e-12, "{kernel}: {errors:?}");
         }
     }
 }
@@ -158,10 +162,24 @@ fn forecasts_hold_up_across_a_large_gap() {
         [hole, ring].map(|cells| DMatrix::from_fn(cells.len(), 2, |i, j| cells[i][j]));
     let kernel = "1 * matern12(length_scale=40)";
     let (y, model) = (simulate(kernel, &x, 0.05), gp(kernel, Noise::variance(0.0025)));
-    let [approximate, exact] = [near(&model, 30), model]
+    let (model, queries) =
+        (model.with_mean(Mean::Zero), queries.rows_with_step(0, 100, 6).into_owned());
+    let [approximate, exact] = [&near(&model, 30), &model]
         .map(|model| model.condition(&x, &y).unwrap().predict_latent(&queries).unwrap());
-    let divergence = divergence(&approximate, &exact);
-    assert!(divergence < 0.005, "{divergence}");
+
+    // As many of the nearest points alone would all lie on one side.
+    let from_nearest = queries.row_iter().map(|query| {
+        let mut rows: Vec<usize> = (0..y.len()).collect();
+        rows.sort_by_cached_key(|&row| (x.row(row) - query).norm().to_bits());
+        let y: Vec<f64> = rows[..120].iter().map(|&row| y[row]).collect();
+        let local = model.condition(&x.select_rows(&rows[..120]), &y).unwrap();
+        let latent = local.predict_latent(&DMatrix::from_rows(&[query.into_owned()])).unwrap();
+        (latent.mean()[0], latent.std_dev()[0])
+    });
+    let (mean, sd) = from_nearest.unzip();
+    let nearest = Latent::from_warped(mean, sd, Warp::default()).unwrap();
+    let [ours, nearest] = [&approximate, &nearest].map(|laws| divergence(laws, &exact));
+    assert!(ours < 0.5 * nearest, "{ours} {nearest}");
 }
 
 #[test]
@@ -246,17 +264,14 @@ fn a_fit_finds_parameters_that_serve_the_exact_model() {
     ];
     for (kernel, truth, x) in cases {
         let (y, model) = (simulate(truth, x, 0.1), gp(kernel, Noise::fitted()));
-        let (posterior, report) = fit(&near(&model, 30), x, &y);
+        let (posterior, report) = fit(&model.with_solver(Solver::vecchia()), x, &y);
         let handed = posterior.prior().clone().with_solver(Solver::Exact);
         let (best, _) = handed.fit(x, &y, &FitOptions::default().restarts(0)).unwrap();
-        let [handed, truth] = [handed, gp(&format!("1 * {truth}"), Noise::variance(0.01))]
-            .map(|model| model.condition(x, &y).unwrap().evidence().total());
-        assert!(report.converged(), "{report}");
-        assert!(
-            handed > best.evidence().total() - 2.0 && handed > truth - 2.0,
-            "{kernel}: {handed} {truth} {}",
-            best.evidence().total()
-        );
+        let loss = best.evidence().total() - handed.condition(x, &y).unwrap().evidence().total();
+        // They lie within the exact model's own 95% likelihood-ratio region.
+        let free = posterior.parameters().len() as f64;
+        let allowed = 0.5 * ChiSquared::new(free).unwrap().inverse_cdf(0.95);
+        assert!(report.converged() && loss < allowed, "{kernel}: {loss}; {report}");
     }
 }
 
@@ -331,7 +346,7 @@ fn a_saved_or_updated_model_forecasts_the_same() {
     let mut file = Vec::new();
     posterior.save(&mut file).unwrap();
     let loaded = Posterior::load(file.as_slice()).unwrap();
-    assert_eq!((loaded.solver(), loaded.evidence()), (posterior.solver(), posterior.evidence()));
+    assert_eq!((loaded.neighbours(), loaded.evidence()), (Some(6), posterior.evidence()));
     assert_eq!(loaded.predict_observed(&queries), posterior.predict_observed(&queries));
 
     let model = near(&gp(SUM, Noise::variance(0.04)), 300);
@@ -343,12 +358,14 @@ fn a_saved_or_updated_model_forecasts_the_same() {
 }
 
 #[test]
-fn the_automatic_solver_counts_distinct_inputs() {
-    let model = gp("matern32", Noise::fitted()).with_solver(Solver::Automatic);
+fn the_automatic_solver_follows_the_distinct_inputs_and_the_kernel() {
     let rows = Solver::MOST_EXACT_INPUTS + 1;
-    for (distinct, solver) in [(100, Solver::Exact), (rows, Solver::vecchia())] {
+    for (kernel, distinct, neighbours) in
+        [("rbf", 100, None), ("rbf", rows, Some(30)), ("rbf + matern12", rows, Some(60))]
+    {
+        let model = gp(kernel, Noise::fitted()).with_solver(Solver::Automatic);
         let x = column((0..rows).map(|row| (row % distinct) as f64));
-        assert_eq!(model.condition(&x, x.as_slice()).unwrap().solver(), solver);
+        assert_eq!(model.condition(&x, x.as_slice()).unwrap().neighbours(), neighbours);
     }
 }
 

@@ -95,7 +95,7 @@ impl Gp {
             check_count("the number of free parameters", 0, MOST_PARAMETERS, free)?;
             // Each start in a heat holds a few p × p matrices.
             let (neighbours, curvatures) =
-                (self.neighbours(training.len()), (4 * search::HEAT * free, free));
+                (self.neighbours(&model.kernel, training.len()), (4 * search::HEAT * free, free));
             let n = neighbours.map_or(training.len(), |_| training.len().min(search::EXACT_SAMPLE));
             self.memory.check(&[(n, n), (n, n), curvatures], || {
                 format!("a search over {free} parameters")

@@ -45,8 +45,10 @@ impl Approximation {
         rng: &mut impl Rng,
     ) -> Result<DMatrix<f64>> {
         let queries = x.nrows();
-        let shapes =
-            [(3 * queries, count), (queries, 2 * self.neighbours + 4 * self.sides.ncols())];
+        let shapes = [
+            (queries, count.saturating_mul(3)),
+            (queries, 2 * self.neighbours + 4 * self.sides.ncols()),
+        ];
         posterior.gp.memory.check(&shapes, || format!("{count} draws at {queries} points"))?;
         if queries == 0 || count == 0 {
             return Ok(DMatrix::zeros(queries, count));

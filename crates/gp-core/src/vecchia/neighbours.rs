@@ -126,8 +126,8 @@ impl Index {
         choice.ranks.iter().map(|&rank| self.order[rank as usize])
     }
 
-    /// `count` neighbours for a forecast at a column of `queries`. Half are the nearest. The others
-    /// are the nearest in ever thinner subsets, so that they reach across a gap, and all round it.
+    /// `count` neighbours for a forecast at a column of `queries`. Two thirds are the nearest. The
+    /// others are the nearest in ever thinner subsets, which reach across a gap and all round it.
     pub fn around<'a>(
         &'a self,
         queries: &Scaled,
@@ -136,7 +136,7 @@ impl Index {
         choice: &'a mut Choice,
     ) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
         let (all, thinned) = (self.order.len(), self.levels.len() - 1);
-        let far = if count < all { (count / 2).checked_div(thinned).unwrap_or(0) } else { 0 };
+        let far = if count < all { (count / 3).checked_div(thinned).unwrap_or(0) } else { 0 };
         choice.ranks.clear();
         self.add_nearest(0, (queries, column), (count - far * thinned, all as u32), choice);
         let Choice { search, ranks } = choice;

@@ -143,6 +143,11 @@ impl BoundKernel {
         &self.structure.used_inputs
     }
 
+    /// The number of its leaves: the kernels that its sums and products are made of.
+    pub fn leaves(&self) -> usize {
+        self.structure.plan.size().0
+    }
+
     fn check_points(&self, points: &Points) -> Result<(), Error> {
         check_shape("the number of inputs", self.structure.inputs, points.inputs())
     }
