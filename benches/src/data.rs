@@ -22,8 +22,12 @@ pub struct Data {
 impl Csv {
     /// Reads `xtask/data/{name}.csv`.
     pub fn open(name: &str) -> Result<Self> {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../xtask/data/{name}.csv"));
-        Ok(Self(Table::open(&path, &[], None)?.read_all()?))
+        Self::at(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../xtask/data/{name}.csv")))
+    }
+
+    /// Reads any file.
+    pub fn at(path: &Path) -> Result<Self> {
+        Ok(Self(Table::open(path, &[], None)?.read_all()?))
     }
 
     /// The rows in which a column holds this text.

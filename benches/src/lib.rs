@@ -2,6 +2,7 @@
 //! share.
 
 pub mod data;
+pub mod large;
 pub mod models;
 pub mod networks;
 pub mod scores;

@@ -6,10 +6,22 @@ mod mixtures;
 mod page;
 mod workspace;
 
-use clap::Parser;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use gp_benches::large::SATELLITE_DIRECTORY;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
+struct Call {
+    #[command(subcommand)]
+    task: Task,
+    /// The directory of the satellite data. Without it, their gate and their benchmark are not run.
+    #[arg(long, global = true, value_name = "DIRECTORY")]
+    satellite: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
 enum Task {
     /// Recomputes docs/gates.md, and fails if a figure misses its criterion or the page is stale.
     Gates(gates::Options),
@@ -23,7 +35,11 @@ enum Task {
 }
 
 fn main() -> anyhow::Result<()> {
-    match Task::parse() {
+    let Call { task, satellite } = Call::parse();
+    if let Some(directory) = satellite {
+        SATELLITE_DIRECTORY.get_or_init(|| directory);
+    }
+    match task {
         Task::Gates(options) => gates::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Mixtures => mixtures::run(),

@@ -36,3 +36,11 @@ pub fn build(arguments: &[&str]) -> Result<PathBuf> {
 pub fn build_self(openblas: bool) -> Result<PathBuf> {
     build(&["--package", "xtask", "--features", if openblas { "openblas" } else { "" }])
 }
+
+/// A process's peak resident memory so far, in bytes.
+pub fn peak_memory(process: u32) -> Result<f64> {
+    let status =
+        std::fs::read_to_string(format!("/proc/{process}/status")).context("this needs Linux")?;
+    let kibibytes = status.split_whitespace().skip_while(|&word| word != "VmHWM:").nth(1);
+    Ok(1024.0 * kibibytes.context("no peak in the process's status")?.parse::<f64>()?)
+}

@@ -85,7 +85,8 @@ impl Member {
             .flat_map(|((_, input), root)| root.group(input, data.inputs.x, 0..data.len()))
             .map(|rows| rows.is_empty())
             .collect();
-        for group in self.layout.groups.iter().filter(|group| group.name.ends_with(".pseudo_noise")) {
+        for group in self.layout.groups.iter().filter(|group| group.name.ends_with(".pseudo_noise"))
+        {
             for place in group.places.clone() {
                 let entry = &self.layout.entries[place];
                 if entry.owner.is_some_and(|expert| unused[expert]) {

@@ -65,7 +65,9 @@ impl SavedModel {
         check_count("the sum of the members' weights", 1, MAX_STARTS, total)?;
         let laws = |member: &SavedMember| -> Vec<_> {
             let outputs = member.network.output_widths();
-            outputs.map(|(output, width)| (output.likelihood, output.pca.is_some(), width)).collect()
+            outputs
+                .map(|(output, width)| (output.likelihood, output.pca.is_some(), width))
+                .collect()
         };
         let refuse = |problem: &str| Err(gp_core::Error::NotAModel { problem: problem.into() });
         if members.iter().any(|member| laws(member) != laws(&members[0])) {

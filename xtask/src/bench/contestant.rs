@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result};
+use gp_benches::large::SATELLITE_DIRECTORY;
 use serde_json::Value;
 
 use super::row::Measure;
@@ -36,7 +37,11 @@ impl Program {
         };
         let mut command = Command::new(program);
         command.args(argument).env("PYTHONDONTWRITEBYTECODE", "1");
-        if !matches!(self, Self::Embedded | Self::Lapack) {
+        if matches!(self, Self::Embedded | Self::Lapack) {
+            if let Some(directory) = SATELLITE_DIRECTORY.get() {
+                command.arg("--satellite").arg(directory);
+            }
+        } else {
             // Otherwise glibc hands back a peer's temporaries, and each costs page faults. Those
             // over 32 MiB are better left to mmap.
             command.env("MALLOC_MMAP_THRESHOLD_", "33554432");

@@ -1,6 +1,5 @@
 //! The rows of peak memory, as Linux counts it.
 
-use std::fs;
 use std::io::Write;
 use std::process::{self, Stdio};
 
@@ -18,6 +17,7 @@ use nalgebra::DMatrix;
 use super::exact::Problem::California;
 use super::row::{Measure, Row, Target};
 use super::scoring::score_command;
+use crate::workspace::peak_memory;
 
 const SMALL: usize = 2200;
 const LARGE: usize = 3000;
@@ -54,18 +54,10 @@ pub fn rows() -> Vec<Row> {
     ]
 }
 
-/// A process's peak resident memory so far, in bytes.
-fn peak(process: u32) -> Result<f64> {
-    let status =
-        fs::read_to_string(format!("/proc/{process}/status")).context("this needs Linux")?;
-    let kibibytes = status.split_whitespace().skip_while(|&word| word != "VmHWM:").nth(1);
-    Ok(1024.0 * kibibytes.context("no peak in the process's status")?.parse::<f64>()?)
-}
-
 /// How far this process's peak rises when `work` goes from the small input to the large one.
 fn growth<T, R>(inputs: [T; 2], work: impl Fn(&T) -> Result<R>) -> Result<f64> {
     let [small, large] =
-        inputs.each_ref().map(|input| work(input).and_then(|_| peak(process::id())));
+        inputs.each_ref().map(|input| work(input).and_then(|_| peak_memory(process::id())));
     Ok(large? - small?)
 }
 
@@ -114,7 +106,7 @@ fn training_peak(workloads: impl IntoIterator<Item = Result<Workload>>) -> Resul
         let workload = workload?;
         workload.train(workload.start()?, 2)?;
     }
-    Ok(peak(process::id())? / 1e6)
+    Ok(peak_memory(process::id())? / 1e6)
 }
 
 fn scoring() -> Result<f64> {
@@ -124,9 +116,9 @@ fn scoring() -> Result<f64> {
         score_command()?.arg("-").stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
     let mut pipe = gpreg.stdin.take().context("no pipe")?;
     pipe.write_all(table.as_bytes())?;
-    let first = peak(gpreg.id())?;
+    let first = peak_memory(gpreg.id())?;
     (0..3).try_for_each(|_| pipe.write_all(rows.as_bytes()))?;
-    let rise = peak(gpreg.id())? - first;
+    let rise = peak_memory(gpreg.id())? - first;
     drop(pipe);
     ensure!(gpreg.wait()?.success(), "gpreg score failed");
     Ok(rise / (3 * rows.lines().count()) as f64)

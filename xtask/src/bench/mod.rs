@@ -14,6 +14,7 @@ mod scoring;
 mod sequential;
 mod session;
 mod setup;
+mod vecchia;
 
 use std::io;
 
@@ -40,6 +41,9 @@ const SECTIONS: &[Section] = &[
     Section { name: "fit", title: "Whole fits", method: exact::FIT, rows: exact::fit_rows, table: report::times },
     Section { name: "predict", title: "Prediction", method: exact::PREDICT, rows: exact::predict_rows, table: report::times },
     Section { name: "sequential", title: "Validation, updates and design", method: sequential::METHOD, rows: sequential::rows, table: report::times },
+    Section { name: "satellite", title: "Vecchia's approximation against GPBoost", method: vecchia::SATELLITE, rows: vecchia::satellite_rows, table: report::times },
+    Section { name: "million", title: "A million rows", method: vecchia::SCALE, rows: vecchia::scale_rows, table: vecchia::scale_table },
+    Section { name: "choice", title: "Accuracy against time", method: vecchia::CHOICE, rows: vecchia::choice_rows, table: vecchia::choice_table },
     Section { name: "networks", title: "Training networks", method: networks::METHOD, rows: networks::rows, table: report::times },
     Section { name: "memory", title: "Memory", method: memory::METHOD, rows: memory::rows, table: report::amounts },
     Section { name: "scoring", title: "Scores", method: scoring::METHOD, rows: scoring::rows, table: report::times },

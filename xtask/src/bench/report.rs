@@ -64,7 +64,10 @@ impl Contest {
         let time = duration(measure.seconds);
         match &measure.values[..] {
             _ if measure.stopped => format!("over {time}"),
-            [evidence] if self.is_fit() => format!("{time} ({evidence:.2})"),
+            [evidence, scores @ ..] if self.is_fit() => {
+                let scores: String = scores.iter().map(|score| format!(", {score:.3}")).collect();
+                format!("{time} ({evidence:.2}{scores})")
+            }
             _ => time,
         }
     }
@@ -98,7 +101,7 @@ pub fn amounts(contests: &[Contest]) -> String {
 }
 
 /// A line for each contest and back end, without the columns that would be empty.
-fn table(
+pub fn table(
     contests: &[Contest],
     figures: &[&str],
     cells: impl Fn(&Contest, &Measure) -> Vec<String>,
@@ -125,7 +128,7 @@ fn table(
     page::table(&header, lines.iter().map(pick))
 }
 
-fn duration(seconds: f64) -> String {
+pub fn duration(seconds: f64) -> String {
     let (scale, unit) = match seconds {
         1.0.. => (1.0, "s"),
         1e-4.. => (1e3, "ms"),

@@ -16,6 +16,7 @@ mod short_record;
 mod simulations;
 mod trend;
 mod varying_noise;
+mod vecchia;
 mod verdict;
 
 use std::process::Command;
@@ -50,6 +51,9 @@ const GATES: &[Gate] = &[
     Gate { name: "california", title: "California housing", compute: california::compute, quick: true },
     Gate { name: "defaults", title: "The default search on raw units", compute: defaults::compute, quick: true },
     Gate { name: "verdict", title: "The verdict's false alarms and power", compute: verdict::compute, quick: false },
+    Gate { name: "california-all", title: "California housing, all the rows", compute: vecchia::compute_california, quick: false },
+    Gate { name: "satellite", title: "Satellite temperatures", compute: vecchia::compute_satellite, quick: false },
+    Gate { name: "million", title: "A million rows", compute: vecchia::compute_million, quick: false },
     Gate { name: "expected-kernel", title: "The expected kernel", compute: networks::expected_kernel::compute, quick: true },
     Gate { name: "operations", title: "The expected kernel through a network", compute: networks::operations::compute, quick: false },
     Gate { name: "walk-fields", title: "The walk against sampled fields", compute: networks::walk_fields::compute, quick: false },
@@ -104,6 +108,10 @@ pub fn run(options: &Options) -> Result<()> {
         let fresh = section.markdown();
         let body = figure::unmarked(&fresh);
         print!("## {} ({})\n\n{}", gate.title, gate.name, page::aligned(&body));
+        if section.is_skipped {
+            println!("{}: not run\n", gate.name);
+            continue;
+        }
         if !figure::agrees(&fresh, &page.replace(gate.title, &body)) {
             stale.push(gate.name);
         }

@@ -11,6 +11,8 @@ pub struct Section {
     parts: Vec<(String, Vec<Row>)>,
     /// The criteria of free-form tables, and whether each is met.
     judged: Vec<(String, bool)>,
+    /// Whether it lacked its data. The page then keeps its last figures.
+    pub is_skipped: bool,
 }
 
 /// One of our figures, beside what others found.

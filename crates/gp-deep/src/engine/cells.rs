@@ -36,7 +36,8 @@ impl Cells {
                 .map(|weight| graph.sum_over_experts(0, weight))
                 .collect())
         })?;
-        let mut cells = Self { root: (root.clone(), input.clone()), experts: Vec::new(), weights: Vec::new() };
+        let mut cells =
+            Self { root: (root.clone(), input.clone()), experts: Vec::new(), weights: Vec::new() };
         for (home, points) in root.experts.iter().enumerate() {
             let place = |input: usize| root.inputs.iter().position(|&read| read == input);
             let x = DMatrix::from_fn(points.len(), member.inputs, |point, input| {

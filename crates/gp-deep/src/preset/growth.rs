@@ -35,7 +35,8 @@ pub struct Grown {
 pub fn stretch_field(member: &mut Member, rng: &mut StdRng) -> Result<()> {
     let stretch = STRETCHES.choose(rng).unwrap_or(&1.0);
     for place in member.layout.places("field.length_scale")? {
-        member.values[place] = (member.values[place] * stretch).min(member.layout.entries[place].bounds.1);
+        member.values[place] =
+            (member.values[place] * stretch).min(member.layout.entries[place].bounds.1);
     }
     Ok(())
 }
@@ -86,7 +87,8 @@ fn shake_field(
     rng: &mut StdRng,
 ) -> Result<()> {
     let (anywhere, mut means) = (data.inputs.x.rows(0, 1).into_owned(), Vec::new());
-    let mut own = member.parameter("field.mean")?.iter().zip(member.parameter("field.pseudo_noise")?);
+    let mut own =
+        member.parameter("field.mean")?.iter().zip(member.parameter("field.pseudo_noise")?);
     for expert in 0..member.setting.experts().count() {
         let [_, gram] = member.expert_kernels("field", expert, &anywhere)?;
         let identity = DMatrix::identity(gram.nrows(), gram.nrows());

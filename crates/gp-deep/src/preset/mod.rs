@@ -135,7 +135,8 @@ impl Preset {
             training = training.hold("f.warp");
         }
         // The moments of one long step are exact, and it costs a tenth of ten short ones.
-        let network = deep.network_with(Walk { steps: 1, step: 0.1, amplitude: 5.0.into() }, data)?;
+        let network =
+            deep.network_with(Walk { steps: 1, step: 0.1, amplitude: 5.0.into() }, data)?;
         let cost = network.start(data, &training)?.members[0].step_cost(data, &training)?;
         let places = if cost > SLOW_STEP { FEW_PLACES } else { PLACES };
         let starts = self.restarts.map(|restarts| restarts + 1);
@@ -162,6 +163,9 @@ impl Preset {
         let gain = flat.bound - report.bound;
         report.notes.extend((gain > 0.0).then_some(Note::FlatFitsBetter(gain)));
         let stop = if phases.is_cancelled { Stop::Cancelled } else { report.stop };
-        Ok((model, Report { stop, starts, steps: phases.steps, duration: began.elapsed(), ..report }))
+        Ok((
+            model,
+            Report { stop, starts, steps: phases.steps, duration: began.elapsed(), ..report },
+        ))
     }
 }

@@ -53,7 +53,8 @@ impl Preset {
     fn inducing_for(&self, data: &Data<'_>) -> Inducing {
         let (rows, is_flat) = (data.len(), self.method == Method::Flat);
         let is_local = is_flat && data.inputs.x.ncols() <= LOCAL_INPUTS && self.inducing.is_none();
-        let suited = if is_local && rows > 5 * ROWS_PER_EXPERT { rows / ROWS_PER_EXPERT } else { 1 };
+        let suited =
+            if is_local && rows > 5 * ROWS_PER_EXPERT { rows / ROWS_PER_EXPERT } else { 1 };
         let experts = self.experts.unwrap_or(suited.min(100));
         let points = match self.method {
             Method::Flat if experts > 1 => 100,
@@ -143,4 +144,3 @@ impl Model {
         })
     }
 }
-

@@ -80,7 +80,8 @@ impl<'a> Search<'a> {
         }
         let rng = &mut generator([self.training.seed, 0, u64::MAX, 4]);
         let rows = index::sample(rng, data.len(), SAMPLE.min(data.len())).into_vec();
-        let pool = data.with_rows(&rows, |sample| self.run(data, sample, starts, phases.next(END)))?;
+        let pool =
+            data.with_rows(&rows, |sample| self.run(data, sample, starts, phases.next(END)))?;
         let members = pool.into_iter().take(keep).flat_map(|(_, grown)| grown.model.members);
         Ok((Model { members: members.collect(), ..untrained }, starts))
     }
@@ -95,11 +96,23 @@ impl<'a> Search<'a> {
     ) -> Result<Vec<Entry>> {
         let (mut pool, mut steps, fresh) = (Vec::<Entry>::new(), 0, starts.div_ceil(3 * ROUND));
         for (round, first) in (0..starts).step_by(ROUND).enumerate() {
-            let families = round.checked_sub(fresh).map(|age| ROUND.saturating_sub(age).max(FAMILIES));
-            let (parents, last) = (leaders(&pool, families.unwrap_or(0)), starts.min(first + ROUND));
-            let outcomes = threads::map((first..last).collect(), BUDGET, || (), |(), start: usize| {
-                self.start(start, parents.get(start % parents.len().max(1)).copied(), data, sample)
-            });
+            let families =
+                round.checked_sub(fresh).map(|age| ROUND.saturating_sub(age).max(FAMILIES));
+            let (parents, last) =
+                (leaders(&pool, families.unwrap_or(0)), starts.min(first + ROUND));
+            let outcomes = threads::map(
+                (first..last).collect(),
+                BUDGET,
+                || (),
+                |(), start: usize| {
+                    self.start(
+                        start,
+                        parents.get(start % parents.len().max(1)).copied(),
+                        data,
+                        sample,
+                    )
+                },
+            );
             let (sound, mut lost): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Result::is_ok);
             steps += sound.iter().flatten().map(|(_, grown)| grown.steps).sum::<usize>();
             pool.extend(sound.into_iter().flatten());
@@ -125,7 +138,9 @@ impl<'a> Search<'a> {
         let training = self.training.clone().seed(seed_of(&self.training, number));
         let rng = &mut generator([training.seed, 0, u64::MAX, 5]);
         let (family, model, stage) = match parent {
-            Some((family, grown)) => (*family, grown.model.clone(), rng.random_range(2..STAGES - 1)),
+            Some((family, grown)) => {
+                (*family, grown.model.clone(), rng.random_range(2..STAGES - 1))
+            }
             None => {
                 let mut model = self.network.start(data, &training)?;
                 stretch_field(&mut model.members[0], rng)?;

@@ -42,7 +42,13 @@ impl<'m> Target<'m> {
         let (output, width) = outputs[place];
         let members = model.members.iter().filter(|_| !output.is_categorical());
         let decoders = members
-            .map(|member| Decoder::new(member, &member.network.outputs()[place], &member.setting.scalings[place]))
+            .map(|member| {
+                Decoder::new(
+                    member,
+                    &member.network.outputs()[place],
+                    &member.setting.scalings[place],
+                )
+            })
             .collect::<Result<_>>()?;
         Ok(Self { model, number, output, place, column, columns: first..first + width, decoders })
     }

@@ -176,7 +176,8 @@ impl Target<'_> {
         members[0].check_queries(at)?;
         let mut samples = DMatrix::zeros(rows, width);
         let turns = members.iter().zip(&self.decoders);
-        let turns: Vec<_> = turns.flat_map(|pair| std::iter::repeat_n(pair, pair.0.weight)).collect();
+        let turns: Vec<_> =
+            turns.flat_map(|pair| std::iter::repeat_n(pair, pair.0.weight)).collect();
         let needed = if rows * each == 0 { 0 } else { count };
         for (turn, &(member, decoder)) in turns.iter().enumerate().take(needed) {
             let seed = keys.seed.wrapping_mul(crate::MAX_STARTS as u64).wrapping_add(turn as u64);

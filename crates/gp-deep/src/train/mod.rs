@@ -175,6 +175,11 @@ impl Member {
                 _ => None,
             }
         });
-        few.chain(self.reaches().into_iter().filter(|reach| !reach.linearisation_holds()).map(Note::LongWalk))
+        few.chain(
+            self.reaches()
+                .into_iter()
+                .filter(|reach| !reach.linearisation_holds())
+                .map(Note::LongWalk),
+        )
     }
 }

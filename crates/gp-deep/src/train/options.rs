@@ -66,7 +66,8 @@ impl Training {
     /// Steps and batches that suit the size of a network and of its data, from one start.
     pub fn suited_to(network: &Network, data: &Data<'_>) -> Self {
         let training = Self::default().adam().rate(0.05, 0.997);
-        let roots: Vec<_> = network.roots().map(|(_, input)| input.inducing.experts_hint()).collect();
+        let roots: Vec<_> =
+            network.roots().map(|(_, input)| input.inducing.experts_hint()).collect();
         match data.len() {
             rows if rows <= 2 * BATCH => training,
             _ if matches!(roots[..], [experts] if experts > FEW_EXPERTS) => {

@@ -125,8 +125,10 @@ impl Design {
             bar.show(state.fraction, format!("{} steps, bound {:.3}", state.steps, state.bound))
         };
         match self {
-            Self::Preset(preset) => Preset { steps, restarts, seed, memory_limit, ..*preset.clone() }
-                .fit_with_progress(&data, progress),
+            Self::Preset(preset) => {
+                Preset { steps, restarts, seed, memory_limit, ..*preset.clone() }
+                    .fit_with_progress(&data, progress)
+            }
             Self::Given(network) => {
                 let training = match steps {
                     Some(steps) => Training::default().steps(steps),

@@ -122,7 +122,8 @@ fn describe_reach(walk: &Reach) -> String {
 
 fn describe_mixture(members: &[Member]) -> String {
     let places: usize = members.iter().map(Member::weight).sum();
-    let is_alike = |member: &&Member| member.network().nodes().len() == members[0].network().nodes().len();
+    let is_alike =
+        |member: &&Member| member.network().nodes().len() == members[0].network().nodes().len();
     let starts = members.iter().filter(is_alike).count();
     let flat = match places - starts {
         0 => String::new(),
