@@ -59,6 +59,10 @@ impl From<gp_scoring::Error> for Error {
 impl From<gp_core::Error> for Error {
     fn from(error: gp_core::Error) -> Self {
         let hint = match error {
+            gp_core::Error::Memory { ref what, .. } if what.starts_with("an exact model") => {
+                " with --memory-limit; --method vecchia needs far less"
+            }
+            gp_core::Error::NeedsExact { .. } => "; fit with --method exact",
             gp_core::Error::Memory { .. } => " with --memory-limit",
             gp_core::Error::Count { what, .. } if what.contains("parameters") => {
                 "; write one length_scale for the inputs to share"

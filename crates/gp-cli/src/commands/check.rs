@@ -88,7 +88,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     );
     let (x, y) = match &trial.test {
         Some((x, _)) => (x, &trial.parts[0].observed[..]),
-        None => exact(&model)?.data(),
+        None => posterior(&model)?.data(),
     };
     let uneven = match &trial.parts[..] {
         [whole] if trial.time.is_none() => model.uneven_spread(whole, x),
@@ -135,8 +135,11 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     output.finish_with(&format!("{object:#}\n"))
 }
 
-fn exact(model: &Model) -> Result<&Posterior> {
-    model.exact("a check on the training rows", "hold some rows back, and check with --test FILE")
+fn posterior(model: &Model) -> Result<&Posterior> {
+    model.posterior(
+        "a check on the training rows",
+        "hold some rows back, and check with --test FILE",
+    )
 }
 
 impl Trial {
@@ -153,8 +156,9 @@ impl Trial {
             let plan = Rolling::along(time).options(args.search.options(common));
             let plan = args.origins.into_iter().fold(plan, Rolling::origins);
             let plan = args.horizon.into_iter().fold(plan, Rolling::horizon);
-            let parts =
-                exact(model)?.rolling_origin(&plan).map_err(|error| explain("--rolling", error))?;
+            let parts = posterior(model)?
+                .rolling_origin(&plan)
+                .map_err(|error| explain("--rolling", error))?;
             let scheme =
                 format!("forecasts from {} origins along {}", parts.len(), columns.names()[time]);
             return Ok(Self { scheme, parts, test: None, time: Some(time) });
@@ -173,7 +177,7 @@ impl Trial {
                 time: None,
             });
         }
-        let posterior = exact(model)?;
+        let posterior = posterior(model)?;
         notes.push(
             "this tests filling in between the data; --rolling tests going beyond them".into(),
         );
@@ -272,6 +276,9 @@ fn advice(model: &Model, summary: &Summary, extrapolated: bool) -> Option<&'stat
         }
         Verdict::TooNarrow | Verdict::Biased if extrapolated => {
             "The model does not carry its trend past the data. Try --mean linear or --mean quadratic, and a matern12 term for slow errors."
+        }
+        _ if matches!(&model.fitted, Fitted::Posterior(fitted) if fitted.neighbours().is_some()) => {
+            "Try --warp for skew or heavy tails, a rougher kernel or a sum such as matern32 + matern12, or more --neighbours. If the noise was fixed, fit it."
         }
         Verdict::WrongShape => {
             "Try --warp for skew or heavy tails, or --noise varying if the scatter changes with the inputs. Look at the worst rows."

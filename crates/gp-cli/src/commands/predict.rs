@@ -133,7 +133,7 @@ fn forecast(
             .iter()
             .map(|&threshold| (format!("above_{threshold}"), law.exceedance(threshold))),
     );
-    if let (true, Fitted::Exact(posterior)) = (args.components, &model.fitted) {
+    if let (true, Fitted::Posterior(posterior)) = (args.components, &model.fitted) {
         let warped = if law.warp().is_identity() { "" } else { "warped_" };
         for part in posterior.components(x)? {
             columns.extend([
@@ -142,7 +142,7 @@ fn forecast(
             ]);
         }
     }
-    if let (true, Fitted::Exact(posterior)) = (args.gradient, &model.fitted) {
+    if let (true, Fitted::Posterior(posterior)) = (args.gradient, &model.fitted) {
         let slopes = match &noise {
             _ if args.latent => posterior.latent_slopes(x)?,
             Some(variances) => posterior.slopes_with_noise_variances(x, variances)?,

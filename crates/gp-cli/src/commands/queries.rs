@@ -32,7 +32,7 @@ impl Queries {
 /// Says that some rows are extrapolated, if any are.
 pub fn note_outside(model: &Model, outside: usize, rows: usize) {
     if outside > 0 {
-        let test = if let Fitted::Exact(_) = model.fitted { "--rolling" } else { "--test" };
+        let test = if let Fitted::Posterior(_) = model.fitted { "--rolling" } else { "--test" };
         note(&format!(
             "{outside} of {rows} rows lie outside the range of the training data, where the bands hold only \
              if the model's form does; `gpreg check {test}` tests that"

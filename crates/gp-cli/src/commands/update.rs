@@ -31,7 +31,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let output = Model::create(path)?;
     let (Model { fitted, columns, mut origins }, mut notes) =
         (Model::open(&args.model, common)?, Vec::new());
-    let Fitted::Exact(posterior) = fitted else {
+    let Fitted::Posterior(posterior) = fitted else {
         return Err(needs_exact("update", "fit it again on all the rows"));
     };
     let mut posterior = *posterior;
@@ -53,7 +53,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         (posterior, fit) =
             optimize(&prior, &x, &y, &args.search.options(common)).map_err(explain)?;
     }
-    let model = Model { fitted: Fitted::Exact(Box::new(posterior)), columns, origins };
+    let model = Model { fitted: Fitted::Posterior(Box::new(posterior)), columns, origins };
     model.save(output)?;
-    Report::exact(&model, model.exact("update", "")?, fit.as_ref(), notes).print(common)
+    Report::posterior(&model, model.posterior("update", "")?, fit.as_ref(), notes).print(common)
 }

@@ -35,8 +35,8 @@ pub struct Model {
 
 /// A model of one kind.
 pub enum Fitted {
-    /// An exact Gaussian process.
-    Exact(Box<Posterior>),
+    /// One Gaussian process, exact or under Vecchia's approximation.
+    Posterior(Box<Posterior>),
     /// A network.
     Network(gp_deep::Model),
 }
@@ -66,11 +66,11 @@ impl Model {
             let mut saved = SavedModel::try_from(&file)?;
             (
                 saved.extra.remove("gpreg"),
-                Fitted::Exact(Box::new(saved.open(&Registry::standard(), limit)?)),
+                Fitted::Posterior(Box::new(saved.open(&Registry::standard(), limit)?)),
             )
         };
         let (unlabelled, rows) = match &fitted {
-            Fitted::Exact(posterior) => {
+            Fitted::Posterior(posterior) => {
                 let (x, known) =
                     (posterior.data().0, matches!(posterior.noise(), Noise::PerRow(_)));
                 (Columns::unlabelled(posterior.input_names(), x.ncols(), known), Some(x.nrows()))
@@ -114,7 +114,7 @@ impl Model {
             Vec::new(),
         );
         match &self.fitted {
-            Fitted::Exact(posterior) => {
+            Fitted::Posterior(posterior) => {
                 let mut saved = SavedModel::from(&**posterior);
                 saved.extra = extra;
                 saved.write(&mut bytes)?;
@@ -132,17 +132,28 @@ impl Model {
     /// What every kind of model answers.
     pub fn predictor(&self) -> &dyn Predictor {
         match &self.fitted {
-            Fitted::Exact(posterior) => &**posterior,
+            Fitted::Posterior(posterior) => &**posterior,
             Fitted::Network(model) => model,
         }
     }
 
-    /// The exact model that `what` needs. For a network the refusal ends with what to do `instead`.
-    pub fn exact(&self, what: &str, instead: &str) -> Result<&Posterior> {
+    /// The exact or Vecchia model that `what` needs. A refusal ends with what to do `instead`.
+    pub fn posterior(&self, what: &str, instead: &str) -> Result<&Posterior> {
         match &self.fitted {
-            Fitted::Exact(posterior) => Ok(posterior),
+            Fitted::Posterior(posterior) => Ok(posterior),
             Fitted::Network(_) => Err(needs_exact(what, instead)),
         }
+    }
+
+    /// As [`posterior`](Self::posterior), where only an exact model will do.
+    pub fn exact(&self, what: &str, instead: &str) -> Result<&Posterior> {
+        Some(self.posterior(what, instead)?)
+            .filter(|model| model.neighbours().is_none())
+            .ok_or_else(|| {
+                Error::Input(format!(
+                    "{what} needs an exact model, and this is a Vecchia model; {instead}"
+                ))
+            })
     }
 
     /// The rows that it learned from; 0 for a network that does not say.

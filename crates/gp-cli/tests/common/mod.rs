@@ -35,6 +35,18 @@ impl Folder {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
+    /// Runs a command that writes a table, and returns its header and one column as numbers.
+    #[allow(dead_code, reason = "the tests of `score` read no tables")]
+    pub fn column(&self, arguments: &str, name: &str) -> (String, Vec<f64>) {
+        let output = self.command(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let mut table = csv::Reader::from_reader(output.stdout.as_slice());
+        let header: Vec<String> = table.headers().unwrap().iter().map(String::from).collect();
+        let place = header.iter().position(|known| known == name).unwrap();
+        let values = table.records().map(|row| row.unwrap()[place].parse().unwrap());
+        (header.join(","), values.collect())
+    }
+
     #[track_caller]
     pub fn assert_refuses(&self, arguments: &str, message: &str) {
         let output = self.command(arguments).output().unwrap();

@@ -33,6 +33,9 @@ const SAMPLED_ROWS: usize = 2000;
 /// Under Vecchia's approximation, the rows of the largest exact sample, and the fewest of a later one.
 pub(super) const EXACT_SAMPLE: usize = 1000;
 const SMALLEST_APPROXIMATE_SAMPLE: usize = 3000;
+/// The final tolerance grows by these factors on those samples and on all the rows. Other neighbours
+/// would move the evidence by far more.
+const SLACKS: (f64, f64) = (100.0, 10.0);
 /// The starts that go on from the one to the other.
 const FINALISTS: usize = 3;
 /// The most starts that race at once.
@@ -120,7 +123,7 @@ impl<'a> Search<'a> {
 
             if let Some(neighbours) = self.neighbours.filter(|_| level >= exact_levels) {
                 let starts = self.finalists(&field, level == exact_levels);
-                let tolerance = tolerance_for(size) * if is_last { 1.0 } else { 100.0 };
+                let tolerance = tolerance_for(size) * if is_last { SLACKS.1 } else { SLACKS.0 };
                 field = self.refine(rows, neighbours, starts, tolerance)?;
             } else {
                 let objective = Objective::new(self.model, rows, self.space);

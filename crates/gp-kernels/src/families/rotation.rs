@@ -24,7 +24,9 @@ impl Ellipsoid {
         let mut rotation = Rotation3::identity();
         let mut pivots = [-Vector3::z(), -Vector3::x(), Vector3::y()];
         for (pivot, slot) in pivots.iter_mut().zip(ANGLES) {
-            rotation *= Rotation3::new(*pivot * tile.value(slot, 0).to_radians());
+            if tile.has(slot) {
+                rotation *= Rotation3::new(*pivot * tile.value(slot, 0).to_radians());
+            }
             *pivot = rotation * *pivot;
         }
         let mut transform = Matrix3::zeros();
@@ -47,15 +49,24 @@ impl Ellipsoid {
     }
 
     pub fn add_squared_distances(&self, tile: &Tile<'_>, r2: &mut [Lanes]) {
+        if tile.inputs() == 2 { self.add_in::<2>(tile, r2) } else { self.add_in::<3>(tile, r2) }
+    }
+
+    /// With the number of inputs known, the rows and the transform stay in registers.
+    fn add_in<const INPUTS: usize>(&self, tile: &Tile<'_>, r2: &mut [Lanes]) {
+        let rows: [Lanes; INPUTS] = std::array::from_fn(|input| tile.rows(input));
+        let columns: [&[f64]; INPUTS] = std::array::from_fn(|input| tile.columns(input));
         vectorized!(for (column, r2) in r2.iter_mut().enumerate() {
-            for axis in 0..tile.inputs() {
+            let mut sum = *r2;
+            for axis in 0..INPUTS {
                 let mut along = Lanes::ZERO;
-                for input in 0..tile.inputs() {
-                    let difference = tile.rows(input) - tile.columns(input)[column];
+                for input in 0..INPUTS {
+                    let difference = rows[input] - columns[input][column];
                     along = difference.mul_add(self.transform[(axis, input)], along);
                 }
-                *r2 = along.mul_add(along, *r2);
+                sum = along.mul_add(along, sum);
             }
+            *r2 = sum;
         });
     }
 
@@ -65,9 +76,9 @@ impl Ellipsoid {
         let turns = self.pivots.map(|p| p.cross_matrix() * self.metric() * 2f64.to_radians());
         vectorized!(for s in 0..tile.inputs() {
             for t in 0..tile.inputs() {
-                let mut moment = Lanes::ZERO;
+                let (mut moment, first, second) = (Lanes::ZERO, tile.rows(s), tile.rows(t));
                 for ((g, &a), &b) in g.iter().zip(tile.columns(s)).zip(tile.columns(t)) {
-                    moment = ((tile.rows(s) - a) * *g).mul_add(tile.rows(t) - b, moment);
+                    moment = ((first - a) * *g).mul_add(second - b, moment);
                 }
                 for axis in 0..tile.inputs() {
                     let outer = self.transform[(axis, s)] * self.transform[(axis, t)];

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use gp_core::kernels::{Kernel, Param, auto, fixed, matern52};
 use gp_core::nalgebra::DMatrix;
-use gp_core::{FitOptions, FitReport, Gp, Mean, Noise, Posterior, Progress};
+use gp_core::{FitOptions, FitReport, Gp, Mean, Noise, Posterior, Progress, Solver};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Error, Result};
@@ -49,8 +49,11 @@ pub struct Args {
     #[arg(long, conflicts_with = "restarts")]
     no_optimize: bool,
     /// The kind of model
-    #[arg(long, value_enum, default_value_t = MethodName::Exact)]
+    #[arg(long, value_enum, default_value_t = MethodName::Auto)]
     method: MethodName,
+    /// The neighbours of each point under --method vecchia; by default 30, or 60 for a composite kernel or more than three inputs
+    #[arg(long, value_name = "M", value_parser = clap::value_parser!(u16).range(1..=Solver::MOST_NEIGHBOURS as i64))]
+    neighbours: Option<u16>,
     /// Also write a page with the tables and plots
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -60,8 +63,12 @@ pub struct Args {
 
 #[derive(clap::ValueEnum, Clone, Copy)]
 enum MethodName {
+    /// Exact up to 5,000 distinct inputs or where the noise varies, and otherwise vecchia
+    Auto,
     /// An exact Gaussian process
     Exact,
+    /// The same model under Vecchia's approximation, for up to millions of rows
+    Vecchia,
     /// One Gaussian process on inducing points, for many rows or uncertain inputs
     Vgp,
     /// A Gaussian process on another
@@ -118,6 +125,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         .parse()
         .map_err(|error| Error::option("--warp", error))?;
     let (noise, noise_column) = parse_noise(args.noise.as_deref().unwrap_or("auto"))?;
+    let solver = solver(args)?;
     let design =
         Design::new(args, kernel.clone(), &warp, noise_column.is_none().then_some(&noise))?;
     let output = common.out.as_deref().map(Model::create).transpose()?;
@@ -160,7 +168,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         rows.noise.map_or(noise, Noise::PerRow),
     )?
     .with_mean(mean)
-    .with_warp(warp);
+    .with_warp(warp)
+    .with_solver(solver);
     let gp = gp.with_input_names(columns.names()).with_memory_limit(common.memory_limit());
     let (posterior, fit) = if args.no_optimize {
         gp.condition(&rows.x, &rows.y).map(|posterior| (posterior, None))
@@ -168,11 +177,27 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         optimize(&gp, &rows.x, &rows.y, &args.search.options(common))
     }
     .map_err(explain)?;
-    let model = Model { fitted: Fitted::Exact(Box::new(posterior)), columns, origins };
-    let posterior = model.exact("this report", "")?;
-    finish(&model, Report::exact(&model, posterior, fit.as_ref(), notes), &|report| {
-        report.exact_page(posterior)
+    if solver == Solver::Automatic && posterior.neighbours().is_some() {
+        notes.push(format!(
+            "{} distinct inputs are many for an exact model, so this is Vecchia's approximation; --method exact overrides that",
+            posterior.distinct_inputs()
+        ));
+    }
+    let model = Model { fitted: Fitted::Posterior(Box::new(posterior)), columns, origins };
+    let posterior = model.posterior("this report", "")?;
+    finish(&model, Report::posterior(&model, posterior, fit.as_ref(), notes), &|report| {
+        report.posterior_page(posterior)
     })
+}
+
+/// How to solve the model, unless it is a network.
+fn solver(args: &Args) -> Result<Solver> {
+    match (args.method, args.neighbours.map(usize::from)) {
+        (MethodName::Vecchia, neighbours) => Ok(Solver::Vecchia { neighbours }),
+        (_, Some(_)) => Err(Error::option("--neighbours", "it is for --method vecchia")),
+        (MethodName::Exact, None) => Ok(Solver::Exact),
+        (_, None) => Ok(Solver::Automatic),
+    }
 }
 
 /// A progress bar, if standard error is a terminal. It goes when it is dropped.
@@ -192,7 +217,7 @@ impl Bar {
     }
 }
 
-/// Fits an exact model, with a progress bar.
+/// Fits an exact or a Vecchia model, with a progress bar.
 pub fn optimize(
     gp: &Gp,
     x: &DMatrix<f64>,

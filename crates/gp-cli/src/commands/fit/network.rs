@@ -22,7 +22,7 @@ pub struct Options {
     /// Inducing points for each expert; by default, chosen from the data
     #[arg(long, value_name = "M", value_parser = clap::value_parser!(u32).range(1..=gp_deep::MAX_POINTS as i64))]
     inducing: Option<u32>,
-    /// Local experts that share the space; by default, chosen from the data
+    /// Local experts that share the space; 1 by default
     #[arg(long, value_name = "J", value_parser = clap::value_parser!(u32).range(1..=gp_deep::MAX_EXPERTS as i64))]
     experts: Option<u32>,
     /// Take exactly this many full-batch steps, from one start unless --restarts says otherwise
@@ -59,7 +59,7 @@ impl Design {
     ) -> Result<Option<Self>> {
         let Options { inducing, experts, iterations, input_sd, network } = &args.network;
         let method = match (args.method, network) {
-            (MethodName::Exact, None) => {
+            (MethodName::Auto | MethodName::Exact | MethodName::Vecchia, None) => {
                 let given = [
                     ("--inducing", inducing.is_some()),
                     ("--experts", experts.is_some()),

@@ -1,7 +1,7 @@
 //! A fitted model as JSON, as text and as a page.
 
-mod exact;
 mod network;
+mod posterior;
 
 use gp_core::nalgebra::DMatrix;
 use gp_core::{Stretch, Validation};
@@ -109,7 +109,9 @@ impl Model {
         let (input, least, most) =
             (self.columns.names()[uneven.input], describe(uneven.least), describe(uneven.most));
         let cure = match &self.fitted {
-            Fitted::Exact(posterior) if posterior.log_noise().is_none() => {
+            Fitted::Posterior(posterior)
+                if posterior.log_noise().is_none() && posterior.neighbours().is_none() =>
+            {
                 "--noise varying, or --warp if they grow with the target"
             }
             _ => "--warp",
@@ -123,13 +125,15 @@ impl Model {
     pub fn describe(&self) -> String {
         let rows = self.rows();
         let kind = match &self.fitted {
-            Fitted::Exact(posterior) if posterior.distinct_inputs() < rows => {
-                format!(
-                    "an exact model of {rows} rows at {} distinct inputs",
-                    posterior.distinct_inputs()
-                )
+            Fitted::Posterior(posterior) => {
+                let kind = posterior.neighbours().map_or("an exact model", |_| "a Vecchia model");
+                match posterior.distinct_inputs() {
+                    distinct if distinct < rows => {
+                        format!("{kind} of {rows} rows at {distinct} distinct inputs")
+                    }
+                    _ => format!("{kind} of {rows} rows"),
+                }
             }
-            Fitted::Exact(_) => format!("an exact model of {rows} rows"),
             Fitted::Network(_) if rows == 0 => "a network".into(),
             Fitted::Network(_) => format!("a network trained on {rows} rows"),
         };

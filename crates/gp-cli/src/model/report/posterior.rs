@@ -1,4 +1,4 @@
-//! What an exact model says of itself.
+//! What an exact or a Vecchia model says of itself.
 
 use gp_core::kernels::Parameter;
 use gp_core::{FitReport, Noise, Posterior};
@@ -13,7 +13,7 @@ use crate::text::{Grid, number};
 
 impl<'a> Report<'a> {
     /// `fit` is absent where the parameters were kept.
-    pub fn exact(
+    pub fn posterior(
         model: &'a Model,
         posterior: &Posterior,
         fit: Option<&FitReport>,
@@ -35,7 +35,7 @@ impl<'a> Report<'a> {
     }
 
     /// The page: the fit, its parts, its parameters and its leave-one-out scores.
-    pub fn exact_page(&self, posterior: &Posterior) -> Result<Page> {
+    pub fn posterior_page(&self, posterior: &Posterior) -> Result<Page> {
         let (mut page, mut notes) =
             (Page::new("Gaussian-process fit", &self.model.describe()), self.notes.clone());
         let validation = posterior
@@ -46,7 +46,9 @@ impl<'a> Report<'a> {
         if !plots::add_fit(&mut page, self.model, posterior.data())? {
             plots::add_forecasts(&mut page, self.model, validation.as_slice(), plots::HELD_OUT);
         }
-        plots::add_components(&mut page, self.model, posterior)?;
+        if posterior.neighbours().is_none() {
+            plots::add_components(&mut page, self.model, posterior)?;
+        }
         self.add_model(&mut page);
         if let Some(validation) = validation {
             page.heading("Leave-one-out check").paragraph(
@@ -70,7 +72,8 @@ fn as_json(posterior: &Posterior, fit: Option<&FitReport>) -> Value {
         |c: gp_core::Coefficient| json!({ "term": c.term, "mean": c.mean, "sd": c.std_dev });
     json!({
         "distinct_inputs": posterior.distinct_inputs(),
-        "method": "exact",
+        "method": posterior.neighbours().map_or("exact", |_| "vecchia"),
+        "neighbours": posterior.neighbours(),
         "log_evidence": posterior.evidence().total(),
         "evidence_kind": posterior.evidence().kind(),
         "kernel": posterior.kernel().to_string(),
@@ -110,6 +113,9 @@ fn facts(
     facts.extend(
         (!posterior.warp().is_identity()).then(|| ("Warp", format!("{:.4}", posterior.warp()))),
     );
+    let approximation =
+        |count| ("Method", format!("Vecchia's approximation, with {count} neighbours"));
+    facts.extend(posterior.neighbours().map(approximation));
     facts.extend([
         ("Noise", noise),
         ("Evidence", format!("{:.3} ({})", evidence.total(), evidence.kind())),
