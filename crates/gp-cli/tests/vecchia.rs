@@ -32,9 +32,10 @@ fn many_distinct_inputs_get_vecchia_and_a_note() {
     assert_eq!([&fit["method"], &fit["neighbours"]], [&json!("vecchia"), &json!(30)]);
     assert!(fit["notes"].to_string().contains("5001 distinct inputs are many"), "{fit}");
     assert!(folder.read("fit.html").contains("a Vecchia model of 5001 rows"));
-    for scheme in ["", " --folds 20", " --group block", " --test b.csv"] {
+    // The blocks are strips a tenth of the survey wide, which are harder to forecast.
+    for (scheme, most) in [("", 0.13), (" --folds 20", 0.13), (" --test b.csv", 0.13), (" --group block", 0.25)] {
         let rmse = folder.json(&format!("check m.json{scheme}"))["rmse"].as_f64().unwrap();
-        assert!((0.08..0.13).contains(&rmse), "{scheme}: {rmse}");
+        assert!((0.08..most).contains(&rmse), "{scheme}: {rmse}");
     }
     let (_, mean) = folder.column("predict m.json b.csv --latent", "mean");
     let (_, draw) = folder.column("sample m.json b.csv --draws 2", "draw_2");

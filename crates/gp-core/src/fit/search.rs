@@ -99,7 +99,8 @@ impl<'a> Search<'a> {
 
     pub fn run(mut self) -> Result<Found> {
         let tolerance_for = |rows: usize| FINAL_TOLERANCE * f64::max(rows as f64 / 100.0, 1.0);
-        let tolerance = tolerance_for(self.training.len());
+        let tolerance =
+            tolerance_for(self.training.len()) * self.neighbours.map_or(1.0, |_| SLACKS.1);
         let (sizes, exact_levels) = self.sample_sizes();
         let largest = sizes.iter().rev().nth(1).copied().unwrap_or(0);
         let counts = (sizes[exact_levels - 1].min(largest), largest);
@@ -123,7 +124,7 @@ impl<'a> Search<'a> {
 
             if let Some(neighbours) = self.neighbours.filter(|_| level >= exact_levels) {
                 let starts = self.finalists(&field, level == exact_levels);
-                let tolerance = tolerance_for(size) * if is_last { SLACKS.1 } else { SLACKS.0 };
+                let tolerance = if is_last { tolerance } else { tolerance_for(size) * SLACKS.0 };
                 field = self.refine(rows, neighbours, starts, tolerance)?;
             } else {
                 let objective = Objective::new(self.model, rows, self.space);
