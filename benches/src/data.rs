@@ -27,7 +27,7 @@ impl Csv {
 
     /// Reads any file.
     pub fn at(path: &Path) -> Result<Self> {
-        Ok(Self(Table::open(path, &[], None)?.read_all()?))
+        Ok(Self(Table::open(path, &[], Default::default())?.read_all()?))
     }
 
     /// The rows in which a column holds this text.

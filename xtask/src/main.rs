@@ -2,6 +2,8 @@
 
 mod bench;
 mod gates;
+mod install;
+mod manual;
 mod mixtures;
 mod page;
 mod workspace;
@@ -29,6 +31,10 @@ enum Task {
     Bench(bench::Options),
     /// Fits gp-deep's Matérn mixtures again, and fails if a stored table is clearly worse.
     Mixtures,
+    /// Runs the shell examples of the README and of docs/.
+    Manual(manual::Options),
+    /// Installs and packages the last commit, and runs crates that depend on one of ours alone.
+    Install,
     /// Takes one of `bench`'s measurements, as asked on standard input.
     #[command(hide = true)]
     Measure,
@@ -43,6 +49,8 @@ fn main() -> anyhow::Result<()> {
         Task::Gates(options) => gates::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Mixtures => mixtures::run(),
+        Task::Manual(options) => manual::run(&options),
+        Task::Install => install::run(),
         Task::Measure => bench::measure(),
     }
 }

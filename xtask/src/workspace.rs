@@ -20,9 +20,14 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// The cargo that runs this program.
+pub fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
 /// Builds one binary in the release profile, and returns its path.
 pub fn build(arguments: &[&str]) -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = cargo();
     cargo.current_dir(path(""));
     cargo.args(["build", "--release", "--message-format=json-render-diagnostics"]).args(arguments);
     let executable = |line| {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::table::Decimal;
+use crate::table::Spelling;
 
 /// The options that every command takes.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -20,9 +20,9 @@ pub struct Common {
     /// The number of threads; by default, one for each core
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// The tables' decimal mark, where their numbers leave it in doubt
-    #[arg(long, global = true, value_name = "MARK")]
-    pub decimal: Option<Decimal>,
+    /// How the tables are spelled.
+    #[command(flatten)]
+    pub spelling: Spelling,
     /// Refuse a model that needs more memory than this; 8 by default
     #[arg(long, global = true, value_name = "GiB", value_parser = gibibytes)]
     memory_limit: Option<u64>,

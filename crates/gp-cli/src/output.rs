@@ -1,10 +1,8 @@
 //! Where results go: standard output, or a file that is replaced at once and only on success.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 
@@ -16,7 +14,8 @@ pub struct Output {
 
 enum Sink {
     Stream(Box<dyn Write + Send>),
-    Replacing(NamedTempFile, PathBuf),
+    /// A draft with no name, which the system removes however the process ends, and its goal.
+    Replacing(File, PathBuf),
 }
 
 impl Output {
@@ -38,7 +37,7 @@ impl Output {
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let written = match &mut self.sink {
             Sink::Stream(stream) => stream.write_all(bytes),
-            Sink::Replacing(file, _) => file.as_file_mut().write_all(bytes),
+            Sink::Replacing(file, _) => file.write_all(bytes),
         };
         written.map_err(|error| Error::io(&self.name, &error))
     }
@@ -47,9 +46,7 @@ impl Output {
     pub fn finish(self) -> Result<()> {
         let finished = match self.sink {
             Sink::Stream(mut stream) => stream.flush(),
-            Sink::Replacing(file, path) => {
-                file.as_file().sync_all().and_then(|()| Ok(file.persist(path).map(drop)?))
-            }
+            Sink::Replacing(draft, path) => replace(&path, draft),
         };
         finished.map_err(|error| Error::io(&self.name, &error))
     }
@@ -63,22 +60,28 @@ impl Output {
 
 impl Sink {
     fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             // A device or a pipe is written to, never replaced.
             return Ok(Self::Stream(Box::new(File::options().write(true).open(path)?)));
         }
         // A link keeps pointing at its file.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let directory = path.parent().unwrap_or(&path);
-        // `create_new` gives the usual permissions, where a temporary file's are private.
-        let create = |name: &Path| File::create_new(name);
-        let file = tempfile::Builder::new().prefix(".gpreg").make_in(directory, create)?;
-        if let Some(metadata) = existing {
-            file.as_file().set_permissions(metadata.permissions())?;
-        }
-        Ok(Self::Replacing(file, path))
+        Ok(Self::Replacing(tempfile::tempfile_in(path.parent().unwrap_or(&path))?, path))
     }
+}
+
+/// Copies a draft to a hidden file, and renames that.
+fn replace(path: &Path, mut draft: File) -> io::Result<()> {
+    // `create_new` gives the usual permissions, where a temporary file's are private.
+    let (create, directory) = (|name: &Path| File::create_new(name), path.parent().unwrap_or(path));
+    let mut file = tempfile::Builder::new().prefix(".gpreg").make_in(directory, create)?;
+    if let Ok(metadata) = fs::metadata(path) {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    draft.rewind()?;
+    io::copy(&mut draft, file.as_file_mut())?;
+    file.as_file().sync_all()?;
+    Ok(file.persist(path).map(drop)?)
 }
 
 /// Refuses to write a result over one of the tables that it is made from, or over another result.

@@ -228,3 +228,44 @@ fn bad_input_is_refused_and_damages_nothing() {
     }
     assert_eq!(folder.read("m.json"), model);
 }
+
+#[test]
+fn a_named_text_column_is_a_category() {
+    let mut table = String::from("t,Rock,y\n");
+    for row in 0..60 {
+        let (rock, shift) =
+            [("granite", 0.0), ("none", 5.0), (" Old  Red ", -3.0), ("GRANITE", 0.0)][row % 4];
+        let t = row as f64 / 10.0;
+        writeln!(table, "{t},{rock},{}", t.sin() + shift + 0.02 * (1e3 * t * t).sin()).unwrap();
+    }
+    let files = [
+        ("a.csv", &*table),
+        ("new.csv", "rock,t\nold red,2\nGranite,2\nnone,2\n"),
+        ("odd.csv", "rock,t\nchalk,2\n"),
+    ];
+    let folder = Folder::with(&[], &files);
+    let fit = "fit a.csv --target y --out m.json";
+    assert_eq!(folder.json(fit)["inputs"], json!(["t"]));
+    for options in
+        ["--method vgp", "--kernel rbf(on=[t])+rbf(on=[rock],length_scale=1)", "--mean linear"]
+    {
+        assert_eq!(
+            folder.json(&format!("{fit} --inputs t,rock {options}"))["inputs"],
+            json!(["t", "Rock"])
+        );
+        let (_, means) = folder.column("predict m.json new.csv", "mean");
+        for (mean, shift) in means.into_iter().zip([-3.0, 0.0, 5.0]) {
+            assert_near(&json!(mean), &json!(2f64.sin() + shift), 0.05);
+        }
+    }
+    assert!(
+        folder
+            .column("predict m.json new.csv --gradient", "mean")
+            .0
+            .ends_with("upper,d_mean_d_t,d_sd_d_t")
+    );
+    folder.assert_refuses(
+        "predict m.json odd.csv",
+        "line 2, column `rock`: the model has not seen `chalk`",
+    );
+}

@@ -4,10 +4,10 @@ use std::io::Cursor;
 
 use gp_cli::error::Result;
 use gp_cli::output::Output;
-use gp_cli::table::{Decimal, Kind, Table, TableWriter};
+use gp_cli::table::{DateOrder, Decimal, Kind, Spelling, Table, TableWriter};
 
 fn open(bytes: impl Into<Vec<u8>>) -> Result<Table> {
-    Table::from_reader("t.csv", Cursor::new(bytes.into()), &["y"], None)
+    Table::from_reader("t.csv", Cursor::new(bytes.into()), &["y"], Spelling::default())
 }
 
 fn read_y(bytes: impl Into<Vec<u8>>) -> Result<Vec<f64>> {
@@ -65,6 +65,9 @@ fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
         ("x,y\n1,NA\n", "line 2, column `y`: the value is missing"),
         ("x,y\n1,1e999\n", "is not finite"),
         ("x,y\n1,01/02/2024\n", "day and month"),
+        ("x,y\n1,13/01/2024\n2,01/14/2024\n3,01/02/2024\n", "line 4, column `y`: `01/02/2024`"),
+        ("x,y\n1,31/01/24\n", "short year"),
+        ("x,y\n1,31-Jan-24\n", "short year"),
         ("x,y\n1,2023-02-30\n", "not in the calendar"),
         ("x,y\n1,2024-01-01\n2,45123\n3,2024-01-03\n", "line 3, column `y`: the column mixes"),
         ("x\ty\n1\t1,234\n", "--decimal"),
@@ -83,8 +86,13 @@ fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
         let error = read_y(text).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
-    let told = Table::from_reader("t.csv", &b"x\ty\n1\t1,234\n"[..], &["y"], Some(Decimal::Comma));
-    assert_eq!(told.unwrap().read_all().unwrap().numbers(1).unwrap(), [1.234]);
+    let spelling = Spelling { decimal: Some(Decimal::Comma), dates: Some(DateOrder::MonthFirst) };
+    let text = &b"x\ty\n01/02/1970\t1,234\n"[..];
+    let told = Table::from_reader("t.csv", text, &["y"], spelling).unwrap().read_all().unwrap();
+    assert_eq!(
+        [0, 1].map(|column| told.numbers(column).unwrap()[0]),
+        [1970.0 + 1.0 / 365.2425, 1.234]
+    );
 }
 
 #[test]
@@ -92,6 +100,17 @@ fn dates_are_years() {
     let text = "y\n1970-01-01\n1971-01\n1971/1/1\n1970-01-01 12:00\n1970-01-01T14:00:00+02:00\n1969-12-31T00:00Z\n";
     let expected = [0.0, 365.0, 365.0, 0.5, 0.5, -1.0].map(|days| 1970.0 + days / 365.2425);
     assert_eq!(read_y(text).unwrap(), expected);
+    let expected = read_y("y\n2024-02-01\n2024-03-25 15:30\n").unwrap();
+    for text in [
+        "01/02/2024\n25/03/2024 15:30",
+        "1.2.2024\n25.3.2024 15:30:00",
+        "2/1/2024\n3/25/2024 3:30 PM",
+        "Feb 2024\n25-Mar-2024 15:30:00.000",
+        "1 February 2024\n\"March 25, 2024 3:30:00 pm\"",
+        "2024/02\n2024.03.25 15:30",
+    ] {
+        assert_eq!(read_y(format!("y\n{text}\n")).unwrap(), expected, "{text}");
+    }
 }
 
 #[test]

@@ -33,7 +33,9 @@ fn many_distinct_inputs_get_vecchia_and_a_note() {
     assert!(fit["notes"].to_string().contains("5001 distinct inputs are many"), "{fit}");
     assert!(folder.read("fit.html").contains("a Vecchia model of 5001 rows"));
     // The blocks are strips a tenth of the survey wide, which are harder to forecast.
-    for (scheme, most) in [("", 0.13), (" --folds 20", 0.13), (" --test b.csv", 0.13), (" --group block", 0.25)] {
+    for (scheme, most) in
+        [("", 0.13), (" --folds 20", 0.13), (" --test b.csv", 0.13), (" --group block", 0.25)]
+    {
         let rmse = folder.json(&format!("check m.json{scheme}"))["rmse"].as_f64().unwrap();
         assert!((0.08..most).contains(&rmse), "{scheme}: {rmse}");
     }

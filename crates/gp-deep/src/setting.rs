@@ -39,16 +39,14 @@ pub struct Root {
 impl Root {
     fn new(node: usize, input: &Input, data: &Data<'_>, seed: u64) -> Result<Self, Refusal> {
         let x = data.inputs.x;
-        let find = |column: &Column| match column {
-            Column::Index(index) => (*index < x.ncols()).then_some(*index).ok_or(format!(
-                "it reads input {index}, but they run from 0 to {}",
-                x.ncols() as i64 - 1
+        let find = |column: &Column| match column.find(&data.names, x.ncols())[..] {
+            [input] => Ok(input),
+            _ => Err(format!(
+                "it reads `{:.60}`, but the inputs run from 0 to {} and are named {:?}",
+                column.to_string(),
+                x.ncols() as i64 - 1,
+                data.names
             )),
-            Column::Name(name) => {
-                data.names.iter().position(|known| known == name).ok_or_else(|| {
-                    format!("it reads `{name:.60}`, but the inputs are named {:?}", data.names)
-                })
-            }
         };
         let inputs = input.columns.iter().map(find).collect::<Result<Vec<_>, _>>()?;
         let (centre, spread) =

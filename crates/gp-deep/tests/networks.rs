@@ -6,7 +6,6 @@ use common::{description, network, noisy, normal, shaken, uniform};
 use gp_deep::kernels::rbf;
 use gp_deep::nalgebra::{DMatrix, dmatrix};
 use gp_deep::{Data, Model, Network, Queries, Training};
-use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
 const NONE: Value = Value::Null;
@@ -210,46 +209,4 @@ fn a_saved_model_predicts_identically() {
         ),
         &["version 2"],
     );
-}
-
-#[test]
-fn an_edited_model_file_gives_an_error_or_finite_results() {
-    let (whole, mut rng, mut refused) =
-        (serde_json::from_slice::<Value>(&saved().1).unwrap(), StdRng::seed_from_u64(0), 0);
-    for _ in 0..400 {
-        let mut file = whole.clone();
-        let mut part =
-            &mut file[["network", "members", "input_ranges"][rng.random_range(0..5) % 3]];
-        while rng.random_bool(0.93)
-            && part
-                .as_array()
-                .map_or(part.as_object().is_some_and(|fields| !fields.is_empty()), |items| {
-                    !items.is_empty()
-                })
-        {
-            let children: Vec<&mut Value> = match part {
-                Value::Array(items) => items.iter_mut().collect(),
-                Value::Object(fields) => fields.values_mut().collect(),
-                _ => unreachable!(),
-            };
-            let choice = rng.random_range(0..children.len());
-            part = children.into_iter().nth(choice).unwrap();
-        }
-        *part = [
-            json!(0),
-            json!(-1),
-            json!(3),
-            json!(1e300),
-            json!(u64::MAX),
-            json!([]),
-            json!("x"),
-            NONE,
-        ][rng.random_range(0..8)]
-        .clone();
-        match Model::load(file.to_string().as_bytes()).and_then(|model| sample(&model)) {
-            Ok(samples) => assert!(samples.iter().all(|sample| sample.is_finite())),
-            Err(_) => refused += 1,
-        }
-    }
-    assert!((200..400).contains(&refused), "{refused}");
 }

@@ -1,26 +1,4 @@
-//! Composable covariance kernels, with derivatives in their log-parameters and their inputs.
-//!
-//! A [`Kernel`] is a description: sums and products of families, built in Rust or parsed from text.
-//! Binding it to [`Points`] checks it and takes what was left out from the data. The
-//! [`BoundKernel`] does the arithmetic.
-//!
-//! ```
-//! use gp_kernels::{Kernel, Points, fixed, periodic, rbf};
-//! use nalgebra::dmatrix;
-//!
-//! let kernel = 2500.0 * rbf(50.0) + (4.0 * periodic(1.3, fixed(1.0))).named("season");
-//! let text = "2500 * rbf(length_scale=50) + season: 4 * periodic(length_scale=1.3, period=fixed(1))";
-//! assert_eq!(kernel, text.parse::<Kernel>()?);
-//!
-//! let points = Points::new(&dmatrix![0.0; 0.5; 1.0])?;
-//! let bound = kernel.bind(&points)?;
-//! assert_eq!(bound.matrix(&points, &points)?[(0, 0)], 2504.0);
-//! assert_eq!(bound.derivative_matrices(&points, &points)?.len(), 4);
-//! # Ok::<(), gp_kernels::Error>(())
-//! ```
-//!
-//! To add a kernel, implement [`Profile`] for a function of distance or [`Covariance`] for anything
-//! else, and run [`testing::check`] on it.
+#![doc = include_str!("../README.md")]
 
 mod bound;
 mod covariance;

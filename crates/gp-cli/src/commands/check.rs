@@ -12,7 +12,7 @@ use super::predict::observe;
 use crate::error::{Error, Result, note};
 use crate::html::Page;
 use crate::model::report::UNEVEN;
-use crate::model::{Fitted, Model, Origins, plots};
+use crate::model::{Fitted, Model, Origins, Reading, plots};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
 use crate::scorecard;
@@ -252,8 +252,9 @@ impl Trial {
 
 fn time_input(model: &Model, asked: Option<&str>) -> Result<usize> {
     let columns = &model.columns;
-    let dates: Vec<usize> =
-        (0..columns.inputs.len()).filter(|&input| columns.inputs[input].1).collect();
+    let dates: Vec<usize> = (0..columns.inputs.len())
+        .filter(|&input| columns.inputs[input].reading == Reading::Dates)
+        .collect();
     let found = match (asked, &dates[..]) {
         (Some(name), _) => columns.find_input(name),
         (None, [only]) => Some(*only),

@@ -149,9 +149,10 @@ fn forecast(
             None => posterior.observed_slopes(x)?,
         };
         for (what, slopes) in [("mean", &slopes.mean), ("sd", &slopes.std_dev)] {
-            let each = model.columns.names().into_iter().zip(slopes.column_iter());
-            columns.extend(each.map(|(name, slope)| {
-                (format!("d_{what}_d_{name}"), slope.iter().copied().collect())
+            let each = model.columns.inputs.iter().zip(slopes.column_iter());
+            let each = each.filter(|(input, _)| input.level().is_none());
+            columns.extend(each.map(|(input, slope)| {
+                (format!("d_{what}_d_{}", input.name), slope.iter().copied().collect())
             }));
         }
     }

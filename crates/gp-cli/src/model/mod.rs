@@ -1,6 +1,8 @@
 //! A model with what it knows of its table: the columns' names and kinds, and the rows' lines.
 
 mod deformation;
+mod inputs;
+mod origins;
 pub mod plots;
 pub mod report;
 mod rows;
@@ -17,7 +19,9 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::options::Common;
 use crate::output::Output;
-pub use rows::{Columns, Origins, Rows};
+pub use inputs::{Input, Reading};
+pub use origins::Origins;
+pub use rows::{Columns, Rows};
 
 /// What is wrong with a row of [`gp_core::Error::TooFar`].
 pub const TOO_FAR: &str =

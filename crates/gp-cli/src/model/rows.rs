@@ -1,13 +1,14 @@
-//! From a table's columns to a model's inputs and targets, and from its rows back to lines.
+//! From a table's columns to a model's inputs and targets.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::Hasher;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use gp_core::nalgebra::DMatrix;
 use gp_core::{Queries, kernels};
 use serde::{Deserialize, Serialize};
 
+use super::Origins;
+use super::inputs::{Input, Reading, indicators};
 use crate::error::{Error, Result};
 use crate::options::Common;
 use crate::table::{Block, Header, Table};
@@ -18,8 +19,8 @@ use crate::text::{list, quote};
 pub struct Columns {
     /// The target's name.
     pub target: String,
-    /// Each input's name, and whether it holds dates.
-    pub inputs: Vec<(String, bool)>,
+    /// The inputs. The levels of one column follow each other.
+    pub inputs: Vec<Input>,
     /// For each uncertain input's place, the column of its sd.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub input_sds: BTreeMap<usize, String>,
@@ -48,28 +49,11 @@ impl Rows {
     }
 }
 
-/// Where each row came from, and the other columns' values for `check --group`.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Origins {
-    /// Each file, with the line of each of its rows.
-    files: Vec<(String, Vec<u64>)>,
-    /// The columns in which a value repeats.
-    groups: BTreeMap<String, Group>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Group {
-    /// Hashes of the cells, so that the model holds no text that it does not use.
-    values: Vec<u64>,
-    /// Each row's place among the values.
-    rows: Vec<usize>,
-}
-
 impl Columns {
     /// For a model that the library saved: its inputs' names, or `x0`, `x1`, …; `y`; and `noise`.
     pub(super) fn unlabelled(names: &[String], inputs: usize, noise_is_known: bool) -> Self {
         let name = |input| names.get(input).cloned().unwrap_or_else(|| format!("x{input}"));
-        let inputs = (0..inputs).map(|input| (name(input), false)).collect();
+        let inputs = (0..inputs).map(|input| Input::numbers(name(input))).collect();
         Self {
             target: "y".into(),
             inputs,
@@ -80,7 +64,16 @@ impl Columns {
 
     /// The inputs' names.
     pub fn names(&self) -> Vec<&str> {
-        self.inputs.iter().map(|(name, _)| name.as_str()).collect()
+        self.inputs.iter().map(|input| input.name.as_str()).collect()
+    }
+
+    /// The columns that they read.
+    pub fn input_columns(&self) -> Vec<&str> {
+        self.by_column().map(|inputs| inputs[0].column.as_str()).collect()
+    }
+
+    fn by_column(&self) -> impl Iterator<Item = &[Input]> {
+        self.inputs.chunk_by(|a, b| a.column == b.column && a.level().and(b.level()).is_some())
     }
 
     /// The place among the inputs of the one with this name, in any case.
@@ -90,13 +83,13 @@ impl Columns {
 
     /// Opens a table and checks that it has the inputs.
     pub fn open(&self, path: &Path, common: &Common) -> Result<Table> {
-        let table = Table::open(path, &self.names(), common.decimal)?;
+        let table = Table::open(path, &self.input_columns(), common.spelling)?;
         self.places(table.header())?;
         for (&input, name) in &self.input_sds {
             let advice = |error| {
                 Error::Input(format!(
                     "{error}; the model reads the sd of {} there, which is 0 where that is exact",
-                    quote(&self.inputs[input].0)
+                    quote(&self.inputs[input].name)
                 ))
             };
             table.header().column(name).map_err(advice)?;
@@ -106,15 +99,21 @@ impl Columns {
 
     fn places(&self, header: &Header) -> Result<Vec<usize>> {
         let explain = |error| {
-            Error::Input(format!("{error}; the model's inputs are {}", list(&self.names())))
+            Error::Input(format!("{error}; the model's inputs are {}", list(&self.input_columns())))
         };
-        self.names().into_iter().map(|name| header.column(name).map_err(explain)).collect()
+        self.input_columns().into_iter().map(|name| header.column(name).map_err(explain)).collect()
     }
 
     /// The inputs of some rows.
     pub fn read_inputs(&self, block: &Block) -> Result<DMatrix<f64>> {
         let mut values = Vec::with_capacity(block.rows() * self.inputs.len());
-        for (column, &(_, dates)) in self.places(block.header())?.into_iter().zip(&self.inputs) {
+        for (column, inputs) in self.places(block.header())?.into_iter().zip(self.by_column()) {
+            let levels: Vec<&str> = inputs.iter().filter_map(Input::level).collect();
+            if !levels.is_empty() {
+                values.extend(indicators(&levels, block, column)?);
+                continue;
+            }
+            let dates = inputs[0].reading == Reading::Dates;
             values.extend(within_range(block, column)?);
             if block.rows() > 0 && block.is_date(0, column) != dates {
                 let problem = format!(
@@ -180,20 +179,12 @@ impl Columns {
     pub fn read(&self, block: &Block) -> Result<Rows> {
         let header = block.header();
         let (target, inputs) = (header.column(&self.target)?, self.places(header)?);
-        let others = header
-            .names()
-            .iter()
-            .enumerate()
-            .filter(|(column, _)| *column != target && !inputs.contains(column));
-        let group = |(column, name): (usize, &String)| {
-            let mut group = Group::default();
-            group.extend((0..block.rows()).map(|row| hash(block.bytes(row, column))));
-            (name.clone(), group)
-        };
-        // A model or a page may be sent on, so it keeps no folder's name.
-        let file = Path::new(header.file()).file_name().unwrap_or_default().to_string_lossy();
-        let files = vec![(file.into(), (0..block.rows()).map(|row| block.line(row)).collect())];
-        let origins = Origins { files, groups: others.map(group).collect() };
+        let measured = inputs
+            .into_iter()
+            .zip(self.by_column())
+            .filter(|(_, inputs)| inputs[0].level().is_none());
+        let measured: Vec<usize> = measured.map(|(column, _)| column).collect();
+        let origins = Origins::new(block, |column| column != target && !measured.contains(&column));
         Ok(Rows {
             x: self.read_inputs(block)?,
             variances: self.read_variances(block)?,
@@ -205,7 +196,7 @@ impl Columns {
 }
 
 /// The place of a name: as written, or else in any case.
-fn find_name(names: &[&str], asked: &str) -> Option<usize> {
+pub(super) fn find_name(names: &[&str], asked: &str) -> Option<usize> {
     let (exact, folded) =
         (names.iter().position(|&name| name == asked), asked.trim().to_lowercase());
     exact.or_else(|| names.iter().position(|name| name.to_lowercase() == folded))
@@ -229,107 +220,5 @@ fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
             "the value is past ±1e100; if it marks a missing one, leave the cell empty",
         )),
         None => Ok(values),
-    }
-}
-
-fn hash(cell: &[u8]) -> u64 {
-    let mut hasher = fnv::FnvHasher::default();
-    hasher.write(cell);
-    hasher.finish()
-}
-
-impl Group {
-    fn extend(&mut self, cells: impl Iterator<Item = u64>) {
-        let mut places: HashMap<u64, usize> = self.values.iter().copied().zip(0..).collect();
-        for cell in cells {
-            let place = *places.entry(cell).or_insert_with_key(|cell| {
-                self.values.push(*cell);
-                self.values.len() - 1
-            });
-            self.rows.push(place);
-        }
-    }
-}
-
-impl Origins {
-    pub(super) fn numbered(name: &str, rows: usize) -> Self {
-        Self {
-            files: vec![(format!("the data of {name}"), (1..=rows as u64).collect())],
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn describes(&self, rows: usize) -> bool {
-        let whole = |group: &Group| {
-            group.rows.len() == rows && group.rows.iter().all(|&place| place < group.values.len())
-        };
-        self.rows() == rows && self.groups.values().all(whole)
-    }
-
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        self.files.iter().map(|(_, lines)| lines.len()).sum()
-    }
-
-    /// Forgets the columns that cannot form groups, or all of them unless they are `wanted`.
-    pub fn keep_groups(&mut self, wanted: bool) {
-        self.groups.retain(|_, group| wanted && group.values.len() < group.rows.len());
-    }
-
-    /// Adds later rows. A column that they lack can no longer form groups.
-    pub fn append(&mut self, later: Self) {
-        self.files.extend(later.files);
-        let names: Vec<&str> = later.groups.keys().map(String::as_str).collect();
-        self.groups.retain(|name, group| {
-            let more = find_name(&names, name).map(|place| &later.groups[names[place]]);
-            more.map(|more| group.extend(more.rows.iter().map(|&place| more.values[place])))
-                .is_some()
-        });
-    }
-
-    /// A row's file and line.
-    pub fn locate(&self, row: usize) -> (&str, u64) {
-        let mut all = self
-            .files
-            .iter()
-            .flat_map(|(file, lines)| lines.iter().map(move |&line| (file.as_str(), line)));
-        all.nth(row).unwrap_or(("", 0))
-    }
-
-    /// Each row's group in a column that is no input.
-    pub fn group(&self, asked: &str) -> Result<&[usize]> {
-        let names: Vec<&str> = self.groups.keys().map(String::as_str).collect();
-        let found = find_name(&names, asked);
-        found.map(|place| self.groups[names[place]].rows.as_slice()).ok_or_else(|| {
-            let known = list(&names);
-            let others = if known.is_empty() { String::new() } else { format!(", such as {known}") };
-            Error::Input(format!("--group {}: name an input, or a column of the training table in which values repeat{others}", quote(asked)))
-        })
-    }
-
-    /// The library's error, with its rows turned into lines.
-    pub fn explain(&self, error: gp_core::Error, target: &str) -> Error {
-        let place = |row| {
-            let (file, line) = self.locate(row);
-            format!("{file}, line {line}")
-        };
-        Error::Input(match error {
-            gp_core::Error::NotPositive { warp, row, value } => format!(
-                "{}, column {}: the {warp} warp needs positive values, and gets {value} here; --warp sinh-arcsinh takes any",
-                place(row),
-                quote(target)
-            ),
-            gp_core::Error::Contradiction { first, second } => format!(
-                "{} and {} have the same inputs, different targets and no noise; allow some with --noise",
-                place(first),
-                place(second)
-            ),
-            gp_core::Error::FoldTooLarge { row } => format!(
-                "without the fold of {}, the rest cannot determine the mean; use smaller folds or a simpler --mean",
-                place(row)
-            ),
-            gp_core::Error::TooFar { row } => format!("{}: {}", place(row), super::TOO_FAR),
-            other => return other.into(),
-        })
     }
 }

@@ -10,6 +10,8 @@ use super::records::{Row, Rows};
 use crate::error::{Error, Result};
 use crate::text::quote;
 
+const MISSING: &str = "the value is missing; fill it in or remove the row";
+
 /// What most of a column's cells are, missing ones aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -62,6 +64,21 @@ impl Block {
         matches!(self.cell(row, column), Cell::Date(_))
     }
 
+    /// A cell as the level of a category, with single spaces between its words.
+    pub fn label(&self, row: usize, column: usize) -> Result<String> {
+        let Ok(text) = str::from_utf8(self.bytes(row, column)).map(cell::trim) else {
+            return Err(self.error(
+                row,
+                column,
+                "the text is not in UTF-8; save the file as UTF-8",
+            ));
+        };
+        if cell::is_missing_level(text) {
+            return Err(self.error(row, column, MISSING));
+        }
+        Ok(text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
     /// Keeps these rows, in this order.
     pub fn select(&mut self, rows: &[usize]) {
         self.rows.list = rows.iter().map(|&row| self.rows.list[row]).collect();
@@ -76,7 +93,7 @@ impl Block {
 
     #[inline]
     pub(super) fn cell(&self, row: usize, column: usize) -> Cell {
-        Cell::parse(self.bytes(row, column), self.header.decimals[column])
+        Cell::parse(self.bytes(row, column), self.header.spellings[column])
     }
 
     /// An error that names the file, line and column of a cell.
@@ -139,7 +156,7 @@ impl Block {
             |(), (rows, values): (&[Row], &mut [f64])| {
                 for (&row, value) in rows.iter().zip(values) {
                     let cell =
-                        Cell::parse(self.rows.cell(row, column), self.header.decimals[column]);
+                        Cell::parse(self.rows.cell(row, column), self.header.spellings[column]);
                     *value = if let Cell::Number(number) = cell { number } else { f64::NAN };
                 }
             },
@@ -170,9 +187,7 @@ impl Block {
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
         let values = self.numbers_or_missing(column)?;
         match values.iter().position(|value| value.is_nan()) {
-            Some(row) => {
-                Err(self.error(row, column, "the value is missing; fill it in or remove the row"))
-            }
+            Some(row) => Err(self.error(row, column, MISSING)),
             None => Ok(values),
         }
     }
@@ -180,8 +195,8 @@ impl Block {
     fn refuse(&self, row: usize, column: usize, cell: Cell) -> Error {
         let problem = match cell {
             Cell::BadDate => {
-                "is not a date that starts with its year, so day and month cannot be told apart, \
-                 or is not in the calendar; write dates as 2024-01-31"
+                "is not in the calendar, has a short year, or its day and month cannot be told apart; \
+                 write dates as 2024-01-31, or say which comes first with --dates day-first|month-first"
             }
             Cell::OtherMark => {
                 "has a comma or point that may be a decimal mark or may separate thousands; remove \

@@ -1,8 +1,17 @@
 //! What one cell holds.
 
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
-use jiff::{SignedDuration, Timestamp};
+use super::date::{self, DateOrder};
+
+/// What the user says of a table's spelling. What is left out, each column's first rows must prove.
+#[derive(clap::Args, Clone, Copy, Debug, Default)]
+pub struct Spelling {
+    /// The tables' decimal mark, where their numbers leave it in doubt
+    #[arg(long, global = true, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
+    /// How the tables' dates start, where 01/02/2024 leaves it in doubt
+    #[arg(long, global = true, value_name = "ORDER")]
+    pub dates: Option<DateOrder>,
+}
 
 /// The mark between the whole part of a number and its fraction.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,35 +44,36 @@ pub(super) enum Cell {
 }
 
 const MISSING: [&str; 11] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "."];
-const SECONDS_PER_YEAR: f64 = 365.2425 * 86_400.0;
+/// How many of those are never a category's level.
+const NEVER_LEVELS: usize = 7;
 
 impl Cell {
     #[inline(always)]
-    pub fn parse(bytes: &[u8], decimal: Decimal) -> Self {
-        if decimal == Decimal::Point
+    pub fn parse(bytes: &[u8], spelling: Spelling) -> Self {
+        if spelling.decimal != Some(Decimal::Comma)
             && let Ok(value) = fast_float2::parse::<f64, _>(bytes)
             && value.is_finite()
         {
             return Self::Number(value);
         }
-        Self::parse_text(bytes, decimal)
+        Self::parse_text(bytes, spelling)
     }
 
     #[inline(never)]
-    fn parse_text(bytes: &[u8], decimal: Decimal) -> Self {
+    fn parse_text(bytes: &[u8], spelling: Spelling) -> Self {
         let Ok(text) = str::from_utf8(bytes).map(trim) else { return Self::Text };
         if is_missing(text.as_bytes()) {
             return Self::Missing;
         }
-        if let Some(value) = number(text, decimal) {
+        if let Some(value) = number(text, spelling.decimal.unwrap_or(Decimal::Point)) {
             return if value.is_finite() { Self::Number(value) } else { Self::Infinite };
         }
-        if let Some(years) = date(text) {
-            Self::Date(years)
-        } else if resembles_date(text) {
-            Self::BadDate
-        } else if number(text, Decimal::Point).or(number(text, Decimal::Comma)).is_some() {
+        if number(text, Decimal::Point).or(number(text, Decimal::Comma)).is_some() {
             Self::OtherMark
+        } else if let Some(years) = date::years(text, spelling.dates) {
+            Self::Date(years)
+        } else if date::resembles_date(text) {
+            Self::BadDate
         } else {
             Self::Text
         }
@@ -72,6 +82,10 @@ impl Cell {
 
 pub(super) fn is_missing(bytes: &[u8]) -> bool {
     MISSING.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(bytes))
+}
+
+pub(super) fn is_missing_level(text: &str) -> bool {
+    MISSING[..NEVER_LEVELS].iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Takes off white space, and the quotes that are left when a space came before them.
@@ -122,34 +136,5 @@ fn is_grouped(digits: &str, separator: char) -> bool {
         is_group(first, 1)
             && !first.starts_with('0')
             && rest.split(separator).all(|group| is_group(group, 3))
-    })
-}
-
-/// 1970 + days/365.2425, for a date or a time that starts with the year. Without an offset it is UTC.
-fn date(text: &str) -> Option<f64> {
-    if !text.as_bytes().get(4).is_some_and(|byte| matches!(byte, b'-' | b'/')) {
-        return None;
-    }
-    let iso = text.strip_suffix(" UTC").unwrap_or(text).replacen('/', "-", 2);
-    let iso = if iso.len() == "2024-01".len() { iso + "-01" } else { iso };
-    let civil = || {
-        let unpadded = |format| DateTime::strptime(format, &iso).ok();
-        let time = iso.parse().ok().or_else(|| {
-            ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"].into_iter().find_map(unpadded)
-        });
-        Offset::UTC.to_timestamp(time?).ok()
-    };
-    let since_1970: SignedDuration = iso.parse::<Timestamp>().ok().or_else(civil)?.as_duration();
-    Some(1970.0 + since_1970.as_secs_f64() / SECONDS_PER_YEAR)
-}
-
-/// Whether the text starts with three short numbers joined by one of `/`, `.` or `-`.
-fn resembles_date(text: &str) -> bool {
-    let day = text.split([' ', 'T']).next().unwrap_or(text);
-    ['/', '.', '-'].into_iter().any(|separator| {
-        let digits =
-            |part: &str| if part.bytes().all(|b| b.is_ascii_digit()) { part.len() } else { 0 };
-        let lengths: Vec<usize> = day.split(separator).map(digits).collect();
-        matches!(lengths[..], [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2])
     })
 }

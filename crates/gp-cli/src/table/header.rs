@@ -1,6 +1,7 @@
-//! Finds the header by the columns that are asked for, and with it the delimiter and decimal marks.
+//! Finds the header by the columns that are asked for, and with it the delimiter and the spellings.
 
-use super::cell::{self, Cell, Decimal};
+use super::cell::{self, Cell, Decimal, Spelling};
+use super::date::{self, DateOrder};
 use super::records::{Dialect, Records, Row, Rows};
 use crate::error::{Error, Result};
 use crate::text::{list, quote};
@@ -8,7 +9,7 @@ use crate::text::{list, quote};
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MOST_TITLE_ROWS: usize = 200;
 const MOST_COLUMNS: usize = 100_000;
-/// The decimal marks are judged from this many rows.
+/// The spellings are judged from this many rows.
 const SAMPLE_ROWS: usize = 1000;
 
 /// A table's name and columns.
@@ -17,7 +18,7 @@ pub struct Header {
     pub(super) file: String,
     pub(super) line: u64,
     pub(super) names: Vec<String>,
-    pub(super) decimals: Vec<Decimal>,
+    pub(super) spellings: Vec<Spelling>,
 }
 
 /// Whether a column's name is the one asked for, in any case. A final `*` matches any ending.
@@ -55,7 +56,7 @@ impl Header {
         file: String,
         start: &[u8],
         asked: &[&str],
-        decimal: Option<Decimal>,
+        told: Spelling,
     ) -> Result<(Self, Dialect)> {
         if start.iter().take(1000).filter(|&&byte| byte == 0).count() > 3 {
             return Err(Error::Input(format!(
@@ -83,11 +84,13 @@ impl Header {
         let mut sample = first_rows(start, dialect);
         sample.list.retain(|row| row.line > line);
         sample.list.truncate(SAMPLE_ROWS);
-        let decimals = match decimal {
-            Some(decimal) => vec![decimal; names.len()],
-            None => decimal_marks(&sample, names.len(), dialect),
+        let spelling = |(column, mark)| Spelling {
+            decimal: told.decimal.or(Some(mark)),
+            dates: told.dates.or_else(|| date_order(&sample, column)),
         };
-        Ok((Self { file, line, names, decimals }, dialect))
+        let marks = decimal_marks(&sample, names.len(), dialect);
+        let spellings = marks.into_iter().enumerate().map(spelling).collect();
+        Ok((Self { file, line, names, spellings }, dialect))
     }
 
     /// The table's file, for messages.
@@ -132,7 +135,7 @@ impl Header {
 
 /// The number of names asked for that a row has, and its number of words.
 fn rank(names: &[String], asked: &[&str]) -> (usize, usize) {
-    let is_word = |name: &&String| Cell::parse(name.as_bytes(), Decimal::Point) == Cell::Text;
+    let is_word = |name: &&String| Cell::parse(name.as_bytes(), Spelling::default()) == Cell::Text;
     let words = names.iter().filter(is_word).count();
     // Exact matches settle a long list of names without comparing every pair.
     let exact: std::collections::HashSet<&str> = names.iter().map(String::as_str).collect();
@@ -151,7 +154,9 @@ fn decimal_marks(sample: &Rows, width: usize, dialect: Dialect) -> Vec<Decimal> 
             match str::from_utf8(bytes).ok().map(cell::trim).and_then(cell::proven_mark) {
                 Some(Decimal::Comma) => *lead += 1,
                 Some(Decimal::Point) => *lead -= 1,
-                None => doubtful_commas |= Cell::parse(bytes, Decimal::Point) == Cell::OtherMark,
+                None => {
+                    doubtful_commas |= Cell::parse(bytes, Spelling::default()) == Cell::OtherMark
+                }
             }
         }
     }
@@ -161,4 +166,15 @@ fn decimal_marks(sample: &Rows, width: usize, dialect: Dialect) -> Vec<Decimal> 
         if doubtful_commas && dialect.delimiter == b';' { Decimal::Comma } else { Decimal::Point };
     let table = mark(lead_of_commas.iter().sum()).unwrap_or(custom);
     lead_of_commas.into_iter().map(|lead| mark(lead).unwrap_or(table)).collect()
+}
+
+/// The order that some of a column's dates prove, and none contradicts.
+fn date_order(sample: &Rows, column: usize) -> Option<DateOrder> {
+    let cells =
+        sample.list.iter().filter(|row| column < row.width).map(|&row| sample.cell(row, column));
+    let texts = cells.filter_map(|bytes| str::from_utf8(bytes).ok().map(cell::trim));
+    let dates = texts
+        .filter(|text| fast_float2::parse::<f64, _>(text).is_err() && date::resembles_date(text));
+    let mut proofs = dates.filter_map(date::proven_order);
+    proofs.next().filter(|&first| proofs.all(|order| order == first))
 }

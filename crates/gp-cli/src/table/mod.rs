@@ -1,7 +1,7 @@
 //! Reads and writes CSV tables, as people save them.
 //!
 //! ```no_run
-//! let table = gp_cli::table::Table::open("co2.csv".as_ref(), &["co2"], None)?;
+//! let table = gp_cli::table::Table::open("co2.csv".as_ref(), &["co2"], Default::default())?;
 //! let column = table.header().column("co2")?;
 //! let co2 = table.read_all()?.numbers(column)?;
 //! # Ok::<(), gp_cli::error::Error>(())
@@ -9,6 +9,7 @@
 
 mod block;
 mod cell;
+mod date;
 mod header;
 mod records;
 mod writer;
@@ -20,7 +21,8 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use block::{Block, Kind};
-pub use cell::Decimal;
+pub use cell::{Decimal, Spelling};
+pub use date::DateOrder;
 pub use header::Header;
 use records::{Records, Row, Rows};
 pub use writer::TableWriter;
@@ -39,13 +41,13 @@ pub struct Table {
 impl Table {
     /// Opens a file, or standard input for `-`. The names in `asked` serve to find the header;
     /// [`Header::column`] reports one that is absent.
-    pub fn open(path: &Path, asked: &[&str], decimal: Option<Decimal>) -> Result<Self> {
+    pub fn open(path: &Path, asked: &[&str], spelling: Spelling) -> Result<Self> {
         if path == Path::new("-") {
-            return Self::from_reader("standard input", io::stdin(), asked, decimal);
+            return Self::from_reader("standard input", io::stdin(), asked, spelling);
         }
         let name = path.display().to_string();
         let file = File::open(path).map_err(|error| Error::io(&name, &error))?;
-        Self::from_reader(&name, file, asked, decimal)
+        Self::from_reader(&name, file, asked, spelling)
     }
 
     /// As [`open`](Self::open), from any source. Messages call it `name`.
@@ -53,7 +55,7 @@ impl Table {
         name: &str,
         source: impl Read + Send + 'static,
         asked: &[&str],
-        decimal: Option<Decimal>,
+        spelling: Spelling,
     ) -> Result<Self> {
         let mut text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
@@ -62,7 +64,7 @@ impl Table {
             .take(START_BYTES)
             .read_to_end(&mut start)
             .map_err(|error| Error::io(name, &error))?;
-        let (header, dialect) = Header::find(name.into(), &start, asked, decimal)?;
+        let (header, dialect) = Header::find(name.into(), &start, asked, spelling)?;
         let source: Box<dyn Read + Send> = Box::new(Cursor::new(start).chain(text));
         Ok(Self { header, records: Records::new(source, dialect) })
     }

@@ -125,9 +125,11 @@ impl Binder<'_> {
     fn leaf(&mut self, leaf: &mut Leaf, label: &str) -> Result<Plan, Error> {
         let (family, slots) = (leaf.signature.name, leaf.signature.slots.clone());
         let inputs: Vec<usize> = match &leaf.on {
-            Some(columns) => {
-                columns.iter().map(|column| self.find(column)).collect::<Result<_, _>>()?
-            }
+            Some(columns) => columns
+                .iter()
+                .map(|column| self.find(column))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat(),
             None => (0..self.points.inputs()).collect(),
         };
         if inputs.is_empty() || BTreeSet::from_iter(&inputs).len() < inputs.len() {
@@ -239,12 +241,9 @@ impl Binder<'_> {
         self.points.names().get(input).cloned().unwrap_or_else(|| input.to_string())
     }
 
-    fn find(&self, column: &Column) -> Result<usize, Error> {
-        let found = match column {
-            Column::Index(index) => Some(*index).filter(|&index| index < self.points.inputs()),
-            Column::Name(name) => self.points.names().iter().position(|known| known == name),
-        };
-        found.ok_or_else(|| {
+    fn find(&self, column: &Column) -> Result<Vec<usize>, Error> {
+        let found = column.find(self.points.names(), self.points.inputs());
+        Some(found).filter(|found| !found.is_empty()).ok_or_else(|| {
             let known: Vec<String> =
                 (0..self.points.inputs()).map(|i| self.input_name(i)).collect();
             Error::UnknownColumn { column: column.to_string(), known: known.join(", ") }

@@ -1,8 +1,8 @@
 //! `gpreg fit`: from a table to a model.
 
+mod columns;
 mod network;
 
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
@@ -17,8 +17,8 @@ use crate::model::report::Report;
 use crate::model::{Columns, Fitted, Model};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
-use crate::table::{Block, Kind, Table};
-use crate::text::{list, quote};
+use crate::table::Table;
+use crate::text::quote;
 use network::Design;
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
     /// The column to model
     #[arg(long, value_name = "COLUMN")]
     target: String,
-    /// The columns to model it from; by default, all other columns of numbers or dates
+    /// The columns to model it from; by default, all other columns of numbers or dates. One of text is categorical
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     inputs: Vec<String>,
     /// Sums and products of kernels, such as "rbf + rbf * periodic(period=fixed(1))". What is left out is taken from the data; matern52 by default. A network takes one family
@@ -134,9 +134,9 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let asked: Vec<&str> =
         [args.target.as_str()].into_iter().chain(args.inputs.iter().map(String::as_str)).collect();
     let (mut block, mut notes) =
-        (Table::open(&args.file, &asked, common.decimal)?.read_all()?, Vec::new());
+        (Table::open(&args.file, &asked, common.spelling)?.read_all()?, Vec::new());
     Columns::drop_missing(&args.target, &mut block, &mut notes)?;
-    let columns = choose_columns(&block, args, noise_column, &mut notes)?;
+    let columns = columns::choose(&block, args, noise_column, &mut notes)?;
     let mut rows = columns.read(&block)?;
     let mut origins = std::mem::take(&mut rows.origins);
     origins.keep_groups(design.is_none());
@@ -258,92 +258,4 @@ fn parse_noise(text: &str) -> Result<(Noise, Option<&str>)> {
         }
     };
     Ok((noise, None))
-}
-
-fn choose_columns(
-    block: &Block,
-    args: &Args,
-    noise: Option<&str>,
-    notes: &mut Vec<String>,
-) -> Result<Columns> {
-    let (header, names) = (block.header(), block.header().names());
-    let (target, noise) =
-        (header.column(&args.target)?, noise.map(|name| header.column(name)).transpose()?);
-    if noise == Some(target) {
-        return Err(Error::option("--noise", "the target cannot be its own variance"));
-    }
-    let sds = args
-        .network
-        .input_sd
-        .iter()
-        .map(|(input, sd)| Ok((header.column(input)?, header.column(sd)?)));
-    let sds =
-        sds.collect::<Result<Vec<_>>>().map_err(|error| Error::option("--input-sd", error))?;
-    let mut inputs: Vec<usize> =
-        args.inputs.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
-    if let Some(place) = (0..inputs.len())
-        .find(|&place| inputs[place] == target || inputs[..place].contains(&inputs[place]))
-    {
-        return Err(Error::option(
-            "--inputs",
-            format!("{} is the target, or is named twice", quote(&names[inputs[place]])),
-        ));
-    }
-    if inputs.is_empty() {
-        let others = (0..names.len()).filter(|&column| {
-            column != target && Some(column) != noise && sds.iter().all(|&(_, sd)| sd != column)
-        });
-        let usable = |&column: &usize| {
-            !names[column].is_empty() && matches!(block.kind(column), Kind::Number | Kind::Date)
-        };
-        let (kept, left): (Vec<usize>, Vec<usize>) = others.partition(usable);
-        let left: Vec<&String> = left.iter().map(|&column| &names[column]).collect();
-        notes.extend((!left.is_empty()).then(|| {
-            format!("columns left out for having no name, numbers or dates: {}", list(&left))
-        }));
-        for &column in &kept {
-            let advice =
-                |error| Error::Input(format!("{error}; or choose the inputs with --inputs"));
-            let values = block.numbers(column).map_err(advice)?;
-            if kept.len() > 1
-                && values.len() > 4
-                && values[0] <= 1.0
-                && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
-            {
-                notes.push(format!(
-                    "the input {} looks like a row number; --inputs can leave it out",
-                    quote(&names[column])
-                ));
-            }
-        }
-        inputs = kept;
-    }
-    if inputs.is_empty() {
-        return Err(Error::Input(format!(
-            "{} has no column of numbers or dates besides the target",
-            header.file()
-        )));
-    }
-    let mut input_sds = BTreeMap::new();
-    for &(input, sd) in &sds {
-        let place =
-            inputs.iter().position(|&other| other == input).filter(|_| sd != target && sd != input);
-        if place.is_none_or(|place| input_sds.insert(place, names[sd].clone()).is_some()) {
-            let problem = format!(
-                "{} must be an input, named once, with a column of its own for its sd",
-                quote(&names[input])
-            );
-            return Err(Error::option("--input-sd", problem));
-        }
-    }
-    let inputs = inputs
-        .into_iter()
-        .map(|column| (names[column].clone(), block.is_date(0, column)))
-        .collect();
-    Ok(Columns {
-        target: names[target].clone(),
-        inputs,
-        input_sds,
-        noise: noise.map(|column| names[column].clone()),
-    })
 }

@@ -62,7 +62,7 @@ enum Missing {
 impl Args {
     fn open(&self, path: &Path, common: &Common) -> Result<Table> {
         let named = [&self.observed, &self.mean, &self.sd].into_iter().chain(&self.members);
-        Table::open(path, &named.map(String::as_str).collect::<Vec<_>>(), common.decimal)
+        Table::open(path, &named.map(String::as_str).collect::<Vec<_>>(), common.spelling)
     }
 }
 

@@ -7,7 +7,7 @@ use gp_core::nalgebra::DMatrix;
 use gp_core::{Stretch, Validation};
 use serde_json::{Value, json};
 
-use super::{Fitted, Model};
+use super::{Fitted, Model, Reading};
 use crate::error::{Result, note};
 use crate::html::Page;
 use crate::options::Common;
@@ -36,9 +36,11 @@ impl<'a> Report<'a> {
     /// Adds the model's own notes to those on its table.
     fn new(model: &'a Model, mut details: Details, mut notes: Vec<String>) -> Self {
         notes.append(&mut details.notes);
-        let dates = model.columns.inputs.iter().filter(|(_, dates)| *dates);
+        let dates = model.columns.inputs.iter().filter(|input| input.reading == Reading::Dates);
         notes.extend(
-            dates.map(|(name, _)| format!("{} is in years, so a yearly period is 1", quote(name))),
+            dates.map(|input| {
+                format!("{} is in years, so a yearly period is 1", quote(&input.name))
+            }),
         );
         if !model.predictor().warp().is_identity() {
             notes.push("the variances and the mean's coefficients are of the warped target".into());
@@ -58,8 +60,7 @@ impl<'a> Report<'a> {
 
     fn json(&self) -> Value {
         let Model { columns, .. } = self.model;
-        let mut object =
-            json!({ "n": self.model.rows(), "target": columns.target, "inputs": columns.names() });
+        let mut object = json!({ "n": self.model.rows(), "target": columns.target, "inputs": columns.input_columns() });
         for (key, value) in self.details.json.as_object().into_iter().flatten() {
             object[key] = value.clone();
         }
@@ -137,6 +138,6 @@ impl Model {
             Fitted::Network(_) if rows == 0 => "a network".into(),
             Fitted::Network(_) => format!("a network trained on {rows} rows"),
         };
-        format!("{} from {}: {kind}", self.columns.target, self.columns.names().join(", "))
+        format!("{} from {}: {kind}", self.columns.target, self.columns.input_columns().join(", "))
     }
 }
