@@ -20,9 +20,14 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// The cargo that runs this program.
+pub fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
 /// Builds one binary in the release profile, and returns its path.
 pub fn build(arguments: &[&str]) -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = cargo();
     cargo.current_dir(path(""));
     cargo.args(["build", "--release", "--message-format=json-render-diagnostics"]).args(arguments);
     let executable = |line| {
@@ -35,4 +40,12 @@ pub fn build(arguments: &[&str]) -> Result<PathBuf> {
 /// Builds this program on one back end.
 pub fn build_self(openblas: bool) -> Result<PathBuf> {
     build(&["--package", "xtask", "--features", if openblas { "openblas" } else { "" }])
+}
+
+/// A process's peak resident memory so far, in bytes.
+pub fn peak_memory(process: u32) -> Result<f64> {
+    let status =
+        std::fs::read_to_string(format!("/proc/{process}/status")).context("this needs Linux")?;
+    let kibibytes = status.split_whitespace().skip_while(|&word| word != "VmHWM:").nth(1);
+    Ok(1024.0 * kibibytes.context("no peak in the process's status")?.parse::<f64>()?)
 }

@@ -133,7 +133,7 @@ fn forecast(
             .iter()
             .map(|&threshold| (format!("above_{threshold}"), law.exceedance(threshold))),
     );
-    if let (true, Fitted::Exact(posterior)) = (args.components, &model.fitted) {
+    if let (true, Fitted::Posterior(posterior)) = (args.components, &model.fitted) {
         let warped = if law.warp().is_identity() { "" } else { "warped_" };
         for part in posterior.components(x)? {
             columns.extend([
@@ -142,16 +142,17 @@ fn forecast(
             ]);
         }
     }
-    if let (true, Fitted::Exact(posterior)) = (args.gradient, &model.fitted) {
+    if let (true, Fitted::Posterior(posterior)) = (args.gradient, &model.fitted) {
         let slopes = match &noise {
             _ if args.latent => posterior.latent_slopes(x)?,
             Some(variances) => posterior.slopes_with_noise_variances(x, variances)?,
             None => posterior.observed_slopes(x)?,
         };
         for (what, slopes) in [("mean", &slopes.mean), ("sd", &slopes.std_dev)] {
-            let each = model.columns.names().into_iter().zip(slopes.column_iter());
-            columns.extend(each.map(|(name, slope)| {
-                (format!("d_{what}_d_{name}"), slope.iter().copied().collect())
+            let each = model.columns.inputs.iter().zip(slopes.column_iter());
+            let each = each.filter(|(input, _)| input.level().is_none());
+            columns.extend(each.map(|(input, slope)| {
+                (format!("d_{what}_d_{}", input.name), slope.iter().copied().collect())
             }));
         }
     }

@@ -1,9 +1,11 @@
 //! A kernel that has met its data.
 
+mod batches;
 mod binder;
 mod derivatives;
 mod matrices;
 mod plan;
+mod scaling;
 mod variances;
 
 use std::fmt;
@@ -11,6 +13,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, check_shape};
 use crate::{Kernel, Param, Points, Role};
+pub use batches::PointSets;
 use plan::Plan;
 
 /// A checked kernel for points with a set number of inputs, with a value for every parameter.
@@ -138,6 +141,11 @@ impl BoundKernel {
     /// The inputs that any of its leaves reads, in rising order.
     pub fn used_inputs(&self) -> &[usize] {
         &self.structure.used_inputs
+    }
+
+    /// The number of its leaves: the kernels that its sums and products are made of.
+    pub fn leaves(&self) -> usize {
+        self.structure.plan.size().0
     }
 
     fn check_points(&self, points: &Points) -> Result<(), Error> {

@@ -59,7 +59,7 @@ impl Design {
     ) -> Result<Option<Self>> {
         let Options { inducing, experts, iterations, input_sd, network } = &args.network;
         let method = match (args.method, network) {
-            (MethodName::Exact, None) => {
+            (MethodName::Auto | MethodName::Exact | MethodName::Vecchia, None) => {
                 let given = [
                     ("--inducing", inducing.is_some()),
                     ("--experts", experts.is_some()),

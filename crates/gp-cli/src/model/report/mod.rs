@@ -1,13 +1,13 @@
 //! A fitted model as JSON, as text and as a page.
 
-mod exact;
 mod network;
+mod posterior;
 
 use gp_core::nalgebra::DMatrix;
 use gp_core::{Stretch, Validation};
 use serde_json::{Value, json};
 
-use super::{Fitted, Model};
+use super::{Fitted, Model, Reading};
 use crate::error::{Result, note};
 use crate::html::Page;
 use crate::options::Common;
@@ -36,9 +36,11 @@ impl<'a> Report<'a> {
     /// Adds the model's own notes to those on its table.
     fn new(model: &'a Model, mut details: Details, mut notes: Vec<String>) -> Self {
         notes.append(&mut details.notes);
-        let dates = model.columns.inputs.iter().filter(|(_, dates)| *dates);
+        let dates = model.columns.inputs.iter().filter(|input| input.reading == Reading::Dates);
         notes.extend(
-            dates.map(|(name, _)| format!("{} is in years, so a yearly period is 1", quote(name))),
+            dates.map(|input| {
+                format!("{} is in years, so a yearly period is 1", quote(&input.name))
+            }),
         );
         if !model.predictor().warp().is_identity() {
             notes.push("the variances and the mean's coefficients are of the warped target".into());
@@ -58,8 +60,7 @@ impl<'a> Report<'a> {
 
     fn json(&self) -> Value {
         let Model { columns, .. } = self.model;
-        let mut object =
-            json!({ "n": self.model.rows(), "target": columns.target, "inputs": columns.names() });
+        let mut object = json!({ "n": self.model.rows(), "target": columns.target, "inputs": columns.input_columns() });
         for (key, value) in self.details.json.as_object().into_iter().flatten() {
             object[key] = value.clone();
         }
@@ -109,7 +110,9 @@ impl Model {
         let (input, least, most) =
             (self.columns.names()[uneven.input], describe(uneven.least), describe(uneven.most));
         let cure = match &self.fitted {
-            Fitted::Exact(posterior) if posterior.log_noise().is_none() => {
+            Fitted::Posterior(posterior)
+                if posterior.log_noise().is_none() && posterior.neighbours().is_none() =>
+            {
                 "--noise varying, or --warp if they grow with the target"
             }
             _ => "--warp",
@@ -123,16 +126,18 @@ impl Model {
     pub fn describe(&self) -> String {
         let rows = self.rows();
         let kind = match &self.fitted {
-            Fitted::Exact(posterior) if posterior.distinct_inputs() < rows => {
-                format!(
-                    "an exact model of {rows} rows at {} distinct inputs",
-                    posterior.distinct_inputs()
-                )
+            Fitted::Posterior(posterior) => {
+                let kind = posterior.neighbours().map_or("an exact model", |_| "a Vecchia model");
+                match posterior.distinct_inputs() {
+                    distinct if distinct < rows => {
+                        format!("{kind} of {rows} rows at {distinct} distinct inputs")
+                    }
+                    _ => format!("{kind} of {rows} rows"),
+                }
             }
-            Fitted::Exact(_) => format!("an exact model of {rows} rows"),
             Fitted::Network(_) if rows == 0 => "a network".into(),
             Fitted::Network(_) => format!("a network trained on {rows} rows"),
         };
-        format!("{} from {}: {kind}", self.columns.target, self.columns.names().join(", "))
+        format!("{} from {}: {kind}", self.columns.target, self.columns.input_columns().join(", "))
     }
 }
