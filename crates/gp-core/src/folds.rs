@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use gp_linalg::Cholesky;
+use gp_linalg::{Cholesky, add_symmetric_product};
 use gp_simd::threads;
 use nalgebra::DMatrix;
 use rand::seq::SliceRandom;
@@ -15,26 +15,27 @@ use rand::{SeedableRng, rngs::StdRng};
 
 use crate::error::{check_count, check_shape};
 use crate::marginals::Moments;
-use crate::precision::Precision;
+use crate::solution::Solution;
+use crate::solver::Solved;
 use crate::targets::Average;
-use crate::training::pick;
 use crate::{Error, Marginals, Observed, Posterior, Result, Validation};
 
-/// Under Vecchia's approximation, a fold with more distinct inputs than this is forecast by a model of
-/// the other rows, which costs less than its block of P.
-const WIDEST_BLOCK: usize = 2000;
-
-/// The held-out part of one pool, with the noise variance of its average.
-struct Held<'a> {
-    pool: usize,
-    rows: &'a [usize],
-    variance: f64,
+/// The held-out part of one pool, with its average and the noise variance of that.
+pub(crate) struct Held<'a> {
+    pub pool: usize,
+    pub rows: &'a [usize],
+    pub average: f64,
+    pub variance: f64,
     /// The average of the rows that remain, and its variance, which is infinite if none do.
-    rest: (f64, f64),
+    pub rest: (f64, f64),
 }
 
+/// Some rows, each with the function's mean, less the offset, and its variance.
+pub(crate) type Forecasts = Vec<(usize, f64, f64)>;
+
 impl Posterior {
-    /// Forecasts each row from all the others, in closed form.
+    /// Forecasts each row from all the others, in closed form. Under Vecchia's approximation it is
+    /// forecast from its neighbours among them, as a query would be.
     ///
     /// # Errors
     ///
@@ -73,24 +74,17 @@ impl Posterior {
         Ok(self.leave_out(labels)?.0)
     }
 
-    /// Leave-one-out errors have the correlation ρᵢⱼ = Pᵢⱼ / √(Pᵢᵢ Pⱼⱼ), and those of scattered
-    /// folds nearly so. A few rows of P measure it.
+    /// The errors of scattered folds are correlated nearly as those of leave-one-out are.
     fn leave_scattered_out(&self, labels: &[usize]) -> Result<Validation> {
-        let ((validation, precision), n) = (self.leave_out(labels)?, self.training.len());
-        let sample: Vec<usize> = (0..n).step_by(n.div_ceil(12)).collect();
-        let columns = precision.columns(&sample)?;
-        let precisions: Vec<f64> = (0..n).map(|pool| precision.diagonal(pool)).collect();
-        let squared =
-            |j: usize, k: usize, p: f64| (p * p / (precisions[j] * precisions[sample[k]])).min(1.0);
-        let size = columns.map_with_location(squared).sum() / sample.len() as f64;
+        let (validation, size) = self.leave_out(labels)?;
         // Replicates add errors that are all but independent.
-        let size = 1.0 + (size - 1.0).max(0.0) * n as f64 / labels.len() as f64;
+        let size = 1.0 + (size - 1.0).max(0.0) * self.training.len() as f64 / labels.len() as f64;
         Ok(Validation { inflation: Some((1.0, size)), ..validation })
     }
 
-    /// The forecasts, and P.
-    fn leave_out<T: Ord>(&self, labels: &[T]) -> Result<(Validation, Precision<'_>)> {
-        let (rows, n) = (&self.training.rows, self.training.len());
+    /// The forecasts, and Σρ² over the correlations of one leave-one-out error with all of them.
+    fn leave_out<T: Ord>(&self, labels: &[T]) -> Result<(Validation, f64)> {
+        let rows = &self.training.rows;
         check_shape("the number of labels", rows.y.len(), labels.len())?;
         let mut by_label: BTreeMap<&T, (Vec<usize>, Vec<usize>)> = BTreeMap::new();
         for (pool, &row) in rows
@@ -111,74 +105,62 @@ impl Posterior {
                 found: folds.len(),
             });
         }
-        let is_exact = self.neighbours().is_none();
-        let is_block =
-            |pools: &[usize]| is_exact || pools.chunk_by(|a, b| a == b).count() <= WIDEST_BLOCK;
-        let (folds, wide): (Vec<_>, Vec<_>) = folds.into_iter().partition(|fold| is_block(&fold.0));
-        let most = if is_exact { n } else { WIDEST_BLOCK };
-        let widest = folds.iter().map(|fold| fold.0.len().min(most)).max().unwrap_or(0);
-        let precision = Precision::of(self, widest)?;
+        let pooled: Vec<Pooled> = rows.groups.iter().map(|group| self.pooled(group)).collect();
+        let parts = folds.iter().map(|(pools, rows)| {
+            let mut rest = rows.as_slice();
+            let runs = pools.chunk_by(|a, b| a == b);
+            let rows = runs.map(|run| (run[0], rest.split_off(..run.len()).unwrap_or_default()));
+            rows.map(|(pool, rows)| self.hold(pool, rows, &pooled[pool])).collect()
+        });
+        let parts: Vec<Vec<Held<'_>>> = parts.collect();
+        let (forecasts, size) = match &self.solved {
+            Solved::Exact(solution) => self.leave_out_exactly(solution, &parts)?,
+            Solved::Vecchia(approximation) => approximation.leave_out(self, &parts)?,
+        };
+        let mut moments =
+            Moments { mean: vec![0.0; rows.y.len()], std_dev: vec![0.0; rows.y.len()] };
+        let noise = self.held_out_noise(labels)?;
+        for (row, mean, latent) in forecasts {
+            let variance = latent + noise[row];
+            (moments.mean[row], moments.std_dev[row]) =
+                (mean + self.training.targets.offset, variance.max(0.0).sqrt());
+        }
+        let forecast = Observed(Marginals::new(moments, self.warp().clone())?);
+        Ok((Validation::new(rows.y.clone(), forecast)?, size))
+    }
+
+    /// Leave-one-out errors have the correlation ρᵢⱼ = Pᵢⱼ / √(Pᵢᵢ Pⱼⱼ). A few rows of P measure it.
+    fn leave_out_exactly(
+        &self,
+        solution: &Solution,
+        folds: &[Vec<Held<'_>>],
+    ) -> Result<(Forecasts, f64)> {
+        let (n, widest) = (self.training.len(), folds.iter().map(Vec::len).max().unwrap_or(0));
+        self.gp.memory.check(&[(n, n), (n, n), (widest, n + 2 * widest)], || {
+            format!("validation on {n} distinct inputs")
+        })?;
+        let inverse = solution.factor.inverse_factor();
         let basis = if self.training.design.is_empty() {
             DMatrix::zeros(n, 0)
         } else {
             self.training.design.clone().qr().q()
         };
-        let pooled: Vec<Pooled> = rows.groups.iter().map(|group| self.pooled(group)).collect();
         let nanoseconds =
-            if widest < n / 4 { (rows.y.len() * n * widest) as f64 / 4.0 } else { 0.0 };
-        let forecasts = threads::map(
-            folds.iter().collect(),
-            nanoseconds,
-            || (),
-            |(), (pools, rows)| {
-                let mut rest = rows.as_slice();
-                let parts = pools.chunk_by(|a, b| a == b).map(|run| {
-                    self.hold(
-                        run[0],
-                        rest.split_off(..run.len()).unwrap_or_default(),
-                        &pooled[run[0]],
-                    )
-                });
-                self.forecast_fold(&parts.collect::<Vec<_>>(), &precision, &basis)
-            },
-        );
-        let mut moments =
-            Moments { mean: vec![0.0; rows.y.len()], std_dev: vec![0.0; rows.y.len()] };
-        let noise = self.held_out_noise(labels)?;
-        for fold in
-            forecasts.into_iter().chain(wide.iter().map(|fold| self.forecast_afresh(&fold.1)))
-        {
-            for (row, mean, latent) in fold? {
-                let variance = latent + noise[row];
-                (moments.mean[row], moments.std_dev[row]) =
-                    (mean + self.training.targets.offset, variance.max(0.0).sqrt());
-            }
-        }
-        Ok((
-            Validation::new(
-                rows.y.clone(),
-                Observed(Marginals::new(moments, self.warp().clone())?),
-            )?,
-            precision,
-        ))
-    }
+            if widest < n / 4 { (self.x.nrows() * n * widest) as f64 / 4.0 } else { 0.0 };
+        let forecast =
+            |(): &mut (), fold: &Vec<_>| self.forecast_fold(solution, fold, &inverse, &basis);
+        let forecasts = threads::map(folds.iter().collect(), nanoseconds, || (), forecast);
+        let forecasts = forecasts.into_iter().collect::<Result<Vec<_>>>()?.concat();
 
-    /// As [`forecast_fold`](Self::forecast_fold), by conditioning on the other rows.
-    fn forecast_afresh(&self, held: &[usize]) -> Result<Vec<(usize, f64, f64)>> {
-        let ((x, y), mut is_kept) = (self.data(), vec![true; self.x.nrows()]);
-        held.iter().for_each(|&row| is_kept[row] = false);
-        let rest: Vec<usize> = (0..y.len()).filter(|&row| is_kept[row]).collect();
-        let model = self.gp.for_rows(&rest).condition(&x.select_rows(&rest), &pick(y, &rest))?;
-        if model.training.design.ncols() < self.training.design.ncols() {
-            return Err(Error::FoldTooLarge { row: held[0] });
-        }
-        let (moments, offset) =
-            (model.moments(&x.select_rows(held))?, self.training.targets.offset);
-        Ok(held
-            .iter()
-            .zip(moments.pairs())
-            .map(|(&row, (mean, sd))| (row, mean - offset, sd * sd))
-            .collect())
+        let sample: Vec<usize> = (0..n).step_by(n.div_ceil(12)).collect();
+        let (mut columns, u) =
+            (inverse.select_columns(&sample), solution.weights.columns_range(1..));
+        solution.factor.finish_columns(&mut columns)?;
+        columns -= u * u.select_rows(&sample).transpose();
+        let precisions: Vec<f64> = (0..n).map(|pool| solution.precision(&inverse, pool)).collect();
+        let squared =
+            |j: usize, k: usize, p: f64| (p * p / (precisions[j] * precisions[sample[k]])).min(1.0);
+        Ok((forecasts, columns.map_with_location(squared).sum() / sample.len() as f64))
     }
 
     /// Each row's noise variance. One that varies was fitted to the row itself, so it is forecast
@@ -232,16 +214,17 @@ impl Posterior {
                     .collect::<Vec<_>>(),
             )
         };
-        Held { pool, rows, variance: part.1, rest }
+        Held { pool, rows, average: part.0, variance: part.1, rest }
     }
 
-    /// Each row with the function's mean and variance there. `basis` has orthonormal columns that span the mean's.
+    /// `basis` has orthonormal columns that span the mean's.
     fn forecast_fold(
         &self,
+        solution: &Solution,
         fold: &[Held<'_>],
-        precision: &Precision<'_>,
+        inverse: &DMatrix<f64>,
         basis: &DMatrix<f64>,
-    ) -> Result<Vec<(usize, f64, f64)>> {
+    ) -> Result<Forecasts> {
         let emptied =
             || fold.iter().filter(|held| held.rest.1 == f64::INFINITY).map(|held| &held.pool);
         if emptied().map(|&pool| basis.row(pool).norm_squared()).sum::<f64>() > 1.0 - 1e-9 {
@@ -257,22 +240,31 @@ impl Posterior {
         let pull = |held: &Held<'_>| (1.0 + held.variance / held.rest.1) / held.rest.1;
         let gaps = open
             .iter()
-            .map(|held| precision.alpha(held.pool) + pull(held) * (target(held) - held.rest.0));
+            .map(|held| solution.alpha()[held.pool] + pull(held) * (target(held) - held.rest.0));
         let mut gaps = DMatrix::from_iterator(open.len(), 1, gaps);
         let variances = match open[..] {
             [] => Vec::new(),
             [held] => {
-                let variance = (precision.diagonal(held.pool) + pull(held)).recip();
+                let variance = (solution.precision(inverse, held.pool) + pull(held)).recip();
                 gaps *= variance;
                 vec![variance]
             }
             _ => {
                 let pools: Vec<usize> = open.iter().map(|held| held.pool).collect();
-                let mut block = DMatrix::from_diagonal(
+                let mut precision = DMatrix::from_diagonal(
                     &open.iter().map(|held| pull(held)).collect::<Vec<_>>().into(),
                 );
-                precision.add_block(&pools, &mut block)?;
-                let factor = Cholesky::new(&block)?;
+                add_symmetric_product(
+                    &mut precision,
+                    1.0,
+                    &inverse.select_columns(&pools).transpose(),
+                )?;
+                add_symmetric_product(
+                    &mut precision,
+                    -1.0,
+                    &solution.weights.select_rows(&pools).remove_column(0),
+                )?;
+                let factor = Cholesky::new(&precision)?;
                 factor.solve(&mut gaps)?;
                 factor.inverse_factor().column_iter().map(|column| column.norm_squared()).collect()
             }

@@ -15,7 +15,6 @@ mod memory;
 mod model;
 mod normal;
 mod posterior;
-mod precision;
 mod predict;
 mod prediction;
 mod predictor;

@@ -88,6 +88,13 @@ impl Solution {
     pub fn alpha(&self) -> &[f64] {
         &self.weights.as_slice()[..self.weights.nrows()]
     }
+
+    /// Pᵢᵢ, given L⁻¹.
+    pub fn precision(&self, inverse_factor: &DMatrix<f64>, i: usize) -> f64 {
+        let (n, terms) = (inverse_factor.nrows(), self.weights.ncols() - 1);
+        inverse_factor.view_range(i..n, i).norm_squared()
+            - self.weights.view((i, 1), (1, terms)).norm_squared()
+    }
 }
 
 impl Trend {

@@ -320,16 +320,28 @@ fn awkward_designs_fit_and_forecast() {
 }
 
 #[test]
-fn wide_folds_and_rolling_origins_use_models_of_the_other_rows() {
-    let (x, y) = survey(4200);
-    let posterior = near(&gp(SUM, Noise::variance(0.04)), 5).condition(&x, &y).unwrap();
-    let halves: Vec<bool> = (0..4200).map(|row| row < 2100).collect();
-    let held_out = posterior.leave_groups_out(&halves).unwrap().forecast;
-    let first = posterior.prior().condition(&x.rows(0, 2100).into(), &y[..2100]).unwrap();
-    let expected = first.predict_observed(&x.rows(2100, 2100).into()).unwrap();
-    assert_close(&held_out.mean()[2100..], expected.mean(), 1e-10);
-    assert_close(&held_out.std_dev()[2100..], expected.std_dev(), 1e-10);
+fn held_out_forecasts_are_close_to_the_exact_models() {
+    // The second kernel has a huge variance and is far smoother than the noise, and one row lies far out.
+    let (mut x, y) = survey(1200);
+    x[(7, 0)] = 1e3;
+    let strips: Vec<i32> = x.column(0).iter().map(|x| (8.0 * x) as i32).collect();
+    for (kernel, mean) in [
+        ("matern32(length_scale=1)", Mean::Linear),
+        ("1e6 * matern52(length_scale=30)", Mean::Constant),
+    ] {
+        let model = gp(kernel, Noise::variance(0.04)).with_mean(mean);
+        let [a, b] = [near(&model, 30), model].map(|model| {
+            let posterior = model.condition(&x, &y).unwrap();
+            [posterior.leave_one_out(), posterior.k_fold(3, 0), posterior.leave_groups_out(&strips)]
+                .map(|validation| validation.unwrap().forecast)
+        });
+        let divergences = [0, 1, 2].map(|scheme| divergence(&a[scheme], &b[scheme]));
+        assert!(divergences.iter().all(|&divergence| divergence < 0.03), "{divergences:?}");
+    }
+}
 
+#[test]
+fn rolling_origins_are_refitted_with_the_same_solver() {
     let (x, y) = survey(100);
     let plan = Rolling::along(0).origins(1).options(FitOptions::default().restarts(0));
     let model = gp("1 * matern32(length_scale=fixed(2))", Noise::fitted());

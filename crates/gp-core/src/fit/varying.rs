@@ -18,7 +18,6 @@ use super::space::Space;
 use super::{Note, Progress, Stop};
 use crate::model::Model;
 use crate::posterior::VaryingNoise;
-use crate::precision::Precision;
 use crate::solution::Solution;
 use crate::training::Training;
 use crate::{Gp, Noise, Posterior, Result, normal};
@@ -203,12 +202,12 @@ impl<'a> Rounds<'a> {
         }
 
         let solution = Solution::afresh(&model.at(&state.noise_point)?, training, 0.0)?;
-        let precision = Precision::exact(&solution);
+        let inverse = solution.factor.inverse_factor();
         // −KL = log Z − E log N(target | g, noise).
         state.penalty = solution.trend.evidence.total();
         for (place, rows) in self.signal.training.rows.groups.iter().enumerate() {
             let (noise, alpha) = (training.rows.weights[place], solution.alpha()[place]);
-            let variance = (noise * (1.0 - noise * precision.diagonal(place))).max(0.0);
+            let variance = (noise * (1.0 - noise * solution.precision(&inverse, place))).max(0.0);
             let expected =
                 normal::log_density(alpha * noise.sqrt()) - 0.5 * (noise.ln() + variance / noise);
             state.penalty -= expected + 0.25 * rows.len() as f64 * variance;
@@ -217,8 +216,7 @@ impl<'a> Rounds<'a> {
         }
         let prior: f64 =
             space.log_priors(&state.noise_point).map(|(_, [density, ..])| density).sum();
-        drop(precision);
-        drop(solution);
+        drop((solution, inverse));
 
         self.signal.weigh(&state.weights)?;
         let Process { model, training, space } = &self.signal;

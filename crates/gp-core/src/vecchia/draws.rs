@@ -100,7 +100,7 @@ impl Approximation {
                     batch.iter().zip(sets.chunks_mut(size)).zip((ranks.start + done) as u32..)
                 {
                     let earlier = index.earlier(&scaled, rank, others, other_choice).chain([query]);
-                    let around = self.index.around(&scaled, query, data, choice);
+                    let around = self.index.around((&scaled, query), data, |_| true, choice);
                     fill_set(set, around.chain(earlier.map(|query| n as u32 + query)));
                 }
                 regressions.solve(&sites, &sets, size)?;

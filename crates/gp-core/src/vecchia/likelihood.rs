@@ -64,7 +64,7 @@ impl<'a> Likelihood<'a> {
     /// The mean's fit and the evidence, and the most jitter that any set had. The whitened rows are
     /// in the graph's order.
     pub fn trend(&self) -> Result<(Trend, f64)> {
-        let (sides, sets) = (right_hand_sides(self.training, self.targets), self.graph.len());
+        let sides = right_hand_sides(self.training, self.targets);
         let chunks = self.map_chunks(Regressions::default, |regressions, chunk| {
             let mut whitened = DMatrix::zeros(chunk.len(), sides.ncols());
             let (mut logs, mut inflation) = (Octet::ZERO, 1.0);
@@ -84,7 +84,6 @@ impl<'a> Likelihood<'a> {
             Ok((chunk.start, whitened, logs.sum(), inflation - 1.0))
         })?;
         let (mut whitened, mut log_determinant, mut jitter) = (sides, 0.0, 0.0);
-        debug_assert_eq!(whitened.nrows(), sets);
         for (first, rows, logs, own_jitter) in chunks {
             whitened.rows_mut(first, rows.nrows()).copy_from(&rows);
             (log_determinant, jitter) = (log_determinant + logs, own_jitter.max(jitter));
@@ -126,22 +125,6 @@ impl<'a> Likelihood<'a> {
             information,
             noise_slopes: Vec::new(),
             rounding: f64::EPSILON * roundings.sqrt(),
-        })
-    }
-
-    /// The rows of the stand-in for L⁻¹, a chunk at a time: each entry's row, column and value.
-    pub fn inverse_factor(&self) -> Result<Vec<Vec<(u32, u32, f64)>>> {
-        self.map_chunks(Regressions::default, |regressions, chunk| {
-            let mut entries = Vec::with_capacity(chunk.len() * self.graph.size);
-            for (first, batch) in self.batches(chunk) {
-                regressions.solve(&self.sites, batch, self.graph.size)?;
-                for lane in 0..batch.len() / self.graph.size {
-                    let (row, sd) = ((first + lane) as u32, regressions.variance().0[lane].sqrt());
-                    let entry = |(member, weight)| (row, member, weight / sd);
-                    entries.extend(regressions.terms(lane).map(entry));
-                }
-            }
-            Ok(entries)
         })
     }
 

@@ -3,7 +3,7 @@
 //! Gaussian process, whose precision has a sparse factor.
 
 mod draws;
-mod inverse;
+mod held_out;
 mod likelihood;
 mod neighbours;
 mod ordering;
@@ -17,7 +17,6 @@ use crate::Result;
 use crate::model::Model;
 use crate::solution::Trend;
 use crate::training::Training;
-pub(crate) use inverse::SparseInverse;
 pub(crate) use likelihood::Likelihood;
 use neighbours::Index;
 pub(crate) use neighbours::{Graph, Scaled};
@@ -42,14 +41,6 @@ impl Approximation {
             Likelihood::new(model, training, &training.targets, &graph, 0.0).trend()?;
         let sides = trend.residual_and_basis(training, &training.targets)?;
         Ok(Self { trend, jitter, neighbours, index, sides })
-    }
-
-    /// The stand-in for the exact model's L⁻¹, with its rows in the order of the trend's.
-    pub fn inverse_factor(&self, model: &Model, training: &Training) -> Result<SparseInverse> {
-        let graph =
-            self.index.graph(&Scaled::new(&model.kernel, &training.points)?, self.neighbours);
-        let likelihood = Likelihood::new(model, training, &training.targets, &graph, 0.0);
-        Ok(SparseInverse::new(training.len(), likelihood.inverse_factor()?))
     }
 
     /// The training points that a forecast is conditioned on. It is made once and not at each step of

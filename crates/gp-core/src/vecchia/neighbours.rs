@@ -121,48 +121,61 @@ impl Index {
         choice: &'a mut Choice,
     ) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
         let level = self.levels.iter().rposition(|level| level.0 >= rank as usize).unwrap_or(0);
-        choice.ranks.clear();
-        self.add_nearest(level, (scaled, self.order[rank as usize]), (count, rank), choice);
+        self.choose_nearest(
+            level,
+            (scaled, self.order[rank as usize]),
+            (count, rank),
+            |_| true,
+            choice,
+        );
         choice.ranks.iter().map(|&rank| self.order[rank as usize])
     }
 
-    /// `count` neighbours for a forecast at a column of `queries`. Two thirds are the nearest. The
-    /// others are the nearest in ever thinner subsets, which reach across a gap and all round it.
-    pub fn around<'a>(
+    /// `count` neighbours, among the allowed points, for a forecast at a column of some queries. Two
+    /// thirds are the nearest. The others are the nearest in ever thinner subsets, which reach across
+    /// a gap and all round it.
+    pub fn around<'a, F: Fn(u32) -> bool>(
         &'a self,
-        queries: &Scaled,
-        column: u32,
+        (queries, column): (&Scaled, u32),
         count: usize,
+        is_allowed: F,
         choice: &'a mut Choice,
-    ) -> impl DoubleEndedIterator<Item = u32> + use<'a> {
+    ) -> impl DoubleEndedIterator<Item = u32> + use<'a, F> {
         let (all, thinned) = (self.order.len(), self.levels.len() - 1);
         let far = if count < all { (count / 3).checked_div(thinned).unwrap_or(0) } else { 0 };
-        choice.ranks.clear();
-        self.add_nearest(0, (queries, column), (count - far * thinned, all as u32), choice);
-        let Choice { search, ranks } = choice;
-        let query = point(&queries.0[0], column);
+        let is_allowed = |rank: u32| is_allowed(self.order[rank as usize]);
+        self.choose_nearest(
+            0,
+            (queries, column),
+            (count - far * thinned, all as u32),
+            is_allowed,
+            choice,
+        );
+        let (Choice { search, ranks }, query) = (choice, point(&queries.0[0], column));
         for (length, trees) in &self.levels[1..] {
-            let found = trees[0].nearest(query, (far, *length as u32), ranks, search);
+            let found = trees[0].nearest(query, (far, *length as u32), (ranks, is_allowed), search);
             ranks.extend(found);
         }
         ranks.iter().map(|&rank| self.order[rank as usize])
     }
 
-    /// Adds `count` ranks below `limit` to an empty choice: an equal share of the nearest in each
-    /// term's coordinates, and in those of all the terms together.
-    fn add_nearest(
+    /// Chooses `count` allowed ranks below `limit`: an equal share of the nearest in each term's
+    /// coordinates, and in those of all the terms together.
+    fn choose_nearest(
         &self,
         level: usize,
         (Scaled(spaces), column): (&Scaled, u32),
         (count, limit): (usize, u32),
+        is_allowed: impl Fn(u32) -> bool + Copy,
         Choice { search, ranks }: &mut Choice,
     ) {
+        ranks.clear();
         if limit as usize <= count {
-            return ranks.extend(0..limit);
+            return ranks.extend((0..limit).filter(|&rank| is_allowed(rank)));
         }
         for (place, (x, tree)) in spaces.iter().zip(&self.levels[level].1).enumerate().rev() {
             let share = (count - ranks.len()) / (place + 1);
-            let found = tree.nearest(point(x, column), (share, limit), ranks, search);
+            let found = tree.nearest(point(x, column), (share, limit), (ranks, is_allowed), search);
             ranks.extend(found);
         }
     }

@@ -20,7 +20,7 @@ pub fn max_min(coordinates: &DMatrix<f64>, tree: &Tree) -> Vec<u32> {
     let unseen = |ids: &[u32]| Lanes::from_fn(|i| if ids[i] == NONE { TAKEN } else { f64::MAX });
     let mut gaps: Vec<Lanes> = tree.ids.chunks(LANES).map(unseen).collect();
     let centre = coordinates.column_mean();
-    let central = tree.nearest(centre.as_slice(), (1, NONE), &[], &mut search).next();
+    let central = tree.nearest(centre.as_slice(), (1, NONE), (&[], |_| true), &mut search).next();
     let mut order = Vec::with_capacity(coordinates.ncols());
     while order.len() < coordinates.ncols() {
         let widest =

@@ -28,7 +28,8 @@ impl Approximation {
                 let rows = first..x.nrows().min(first + BATCH);
                 let sets = &mut sets[..rows.len() * size];
                 for (row, set) in rows.clone().zip(sets.chunks_mut(size)) {
-                    let around = self.index.around(&scaled, row as u32, size - 1, choice);
+                    let around =
+                        self.index.around((&scaled, row as u32), size - 1, |_| true, choice);
                     fill_set(set, around.chain([(n + row) as u32]));
                 }
                 regressions.solve(&sites, sets, size)?;

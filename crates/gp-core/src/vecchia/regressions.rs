@@ -42,6 +42,12 @@ pub struct Regressions {
 }
 
 impl Sites<'_> {
+    /// The noise variance of a member.
+    pub fn noise(&self, member: u32) -> f64 {
+        let pool = self.pools.get(member as usize);
+        pool.map_or(0.0, |pool| self.model.noise.value * pool.noise_weight)
+    }
+
     /// Applies `task` to each chunk of sets, on several threads. It is given the chunk's range.
     pub fn map_chunks<S, R: Send>(
         (sets, size): (usize, usize),
@@ -58,7 +64,18 @@ impl Regressions {
     /// Regresses the last member of each of up to [`BATCH`] sets of one `size` on the others. A set
     /// that cannot be factored gets more jitter, and the others keep theirs.
     pub fn solve(&mut self, sites: &Sites<'_>, sets: &[u32], size: usize) -> Result<()> {
-        let is_ragged = self.gather(sites, sets, size);
+        self.solve_with_noise(sites, sets, size, |_, member| sites.noise(member))
+    }
+
+    /// [`solve`](Self::solve), with the noise variance of each lane's members given.
+    pub fn solve_with_noise(
+        &mut self,
+        sites: &Sites<'_>,
+        sets: &[u32],
+        size: usize,
+        noise: impl Fn(usize, u32) -> f64,
+    ) -> Result<()> {
+        let is_ragged = self.gather(sites, sets, size, noise);
         // A query's variance may well be 0, and is never divided by.
         let divisors = if sites.queries.is_some() { size - 1 } else { size };
         let mut jitter = [sites.least_jitter; BATCH];
@@ -97,7 +114,13 @@ impl Regressions {
     }
 
     /// Returns whether any member or set is lacking.
-    fn gather(&mut self, sites: &Sites<'_>, sets: &[u32], size: usize) -> bool {
+    fn gather(
+        &mut self,
+        sites: &Sites<'_>,
+        sets: &[u32],
+        size: usize,
+        noise_of: impl Fn(usize, u32) -> f64,
+    ) -> bool {
         let Self { members, present, noise, .. } = self;
         let is_ragged = sets.len() < BATCH * size || sets.iter().step_by(size).any(|&m| m == NONE);
         members.resize(size, [0; BATCH]);
@@ -113,9 +136,7 @@ impl Regressions {
             for (place, &member) in set.iter().enumerate() {
                 present[place].0[lane] = f64::from(member != NONE);
                 members[place][lane] = if member == NONE { set[size - 1] } else { member };
-                let pool = sites.pools.get(member as usize);
-                noise[place].0[lane] =
-                    pool.map_or(0.0, |pool| sites.model.noise.value * pool.noise_weight);
+                noise[place].0[lane] = noise_of(lane, member);
             }
             self.sets.push(members.iter().map(|members| {
                 let member = members[lane] as usize;

@@ -96,15 +96,15 @@ impl Tree {
         self.split(coordinates, right);
     }
 
-    /// The ids of the `count` points nearest to `query` among those with ids below `limit`, as far as
-    /// there are so many, less those that are `taken`. They are in no order.
-    pub fn nearest<'a>(
+    /// The ids of the `count` points nearest to `query` among the allowed ones with ids below
+    /// `limit`, as far as there are so many, less those that are `taken`. They are in no order.
+    pub fn nearest<'a, F: Fn(u32) -> bool>(
         &self,
         query: &[f64],
         (count, limit): (usize, u32),
-        taken: &[u32],
+        (taken, is_allowed): (&[u32], F),
         Search { frontier, found }: &'a mut Search,
-    ) -> impl Iterator<Item = u32> + use<'a> {
+    ) -> impl Iterator<Item = u32> + use<'a, F> {
         let wanted = count + taken.iter().filter(|&&id| id < limit).count();
         let (mut length, mut reach) = (0, f64::INFINITY);
         found.resize(2 * wanted + LANES, 0);
@@ -122,7 +122,8 @@ impl Tree {
                 while near != 0 {
                     let lane = near.trailing_zeros() as usize;
                     found[length] = key(distances.0[lane], ids[lane]);
-                    (length, near) = (length + 1, near & (near - 1));
+                    (length, near) =
+                        (length + usize::from(is_allowed(ids[lane])), near & (near - 1));
                 }
                 if length >= if reach.is_finite() { 2 * wanted } else { wanted } {
                     reach = distance_of(*found[..length].select_nth_unstable(wanted - 1).1);
@@ -238,13 +239,18 @@ mod tests {
             let x = DMatrix::from_fn(dimensions, points + 1, |_, _| rng.random::<f64>());
             let tree = Tree::new(&x, &Vec::from_iter(0..points as u32));
             let distance = |id: u32| (x.column(id as usize) - x.column(points)).norm();
-            let mut expected: Vec<u32> = (0..limit).collect();
+            let mut expected: Vec<u32> = (0..limit).filter(|id| id % 7 != 2).collect();
             expected.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
             let taken: Vec<u32> = expected.iter().copied().skip(1).step_by(3).take(4).collect();
             expected.retain(|id| !taken.contains(id));
             expected.truncate(count);
             let mut found: Vec<u32> = tree
-                .nearest(point(&x, points as u32), (count, limit), &taken, &mut search)
+                .nearest(
+                    point(&x, points as u32),
+                    (count, limit),
+                    (&taken, |id| id % 7 != 2),
+                    &mut search,
+                )
                 .collect();
             found.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
             assert_eq!(found, expected);
