@@ -1,7 +1,7 @@
 //! The later part of a search under Vecchia's approximation. The best starts of an exact search on a
 //! sample go on to more rows, and their neighbours are chosen again whenever the scales have moved.
 
-use gp_kernels::Points;
+use gp_kernels::{BoundKernel, Points};
 
 use super::descent::Descent;
 use super::objective::Objective;
@@ -92,7 +92,7 @@ impl Search<'_> {
 }
 
 impl Watch {
-    fn new(kernel: &gp_kernels::BoundKernel, training: &Training, graph: &Graph) -> Result<Self> {
+    fn new(kernel: &BoundKernel, training: &Training, graph: &Graph) -> Result<Self> {
         let (mut rows, mut pairs) = (Vec::new(), Vec::new());
         for set in graph.sets().step_by(graph.len().div_ceil(WATCHED_SETS)) {
             let first = rows.len();

@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 
 use super::Approximation;
 use super::neighbours::{Choice, Index, Scaled, fill_set};
-use super::regressions::{Regressions, Sites};
+use super::regressions::{Regressions, map_chunks};
 use crate::error::check_finite;
 use crate::{Joint, Posterior, Result};
 
@@ -90,7 +90,7 @@ impl Approximation {
         let others = self.neighbours.min(x.nrows() - 1);
         let size = data + others + 1;
         let scratch = <(Regressions, Choice, Choice)>::default;
-        let chunks = Sites::map_chunks((x.nrows(), size), scratch, |scratch, ranks| {
+        let chunks = map_chunks((x.nrows(), size), scratch, |scratch, ranks| {
             let (regressions, choice, other_choice) = scratch;
             let (mut steps, mut direct) =
                 (Vec::new(), DMatrix::zeros(ranks.len(), self.sides.ncols()));

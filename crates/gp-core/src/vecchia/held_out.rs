@@ -9,7 +9,7 @@ use gp_simd::BATCH;
 
 use super::Approximation;
 use super::neighbours::{Choice, Scaled, fill_set};
-use super::regressions::{Regressions, Sites};
+use super::regressions::{Regressions, map_chunks};
 use crate::folds::{Forecasts, Held};
 use crate::training::pick;
 use crate::{Error, Posterior, Result};
@@ -84,7 +84,7 @@ impl Approximation {
         let (size, n) = (self.forecast_neighbours() + 1, posterior.training.len() as u32);
         let sites = posterior.sites(&posterior.training.points, 0.0);
         let scratch = || (Regressions::default(), Choice::default(), vec![0; BATCH * size]);
-        let chunks = Sites::map_chunks((cases.len(), size), scratch, |scratch, chunk| {
+        let chunks = map_chunks((cases.len(), size), scratch, |scratch, chunk| {
             let ((regressions, choice, sets), mut locals) = (scratch, Vec::new());
             for batch in cases[chunk].chunks(BATCH) {
                 let sets = &mut sets[..batch.len() * size];

@@ -16,7 +16,7 @@ use gp_simd::{BATCH, Batch, Octet, vectorized};
 use nalgebra::{DMatrix, DVector};
 
 use super::neighbours::Graph;
-use super::regressions::{Regressions, Sites};
+use super::regressions::{Regressions, Sites, map_chunks};
 use crate::Result;
 use crate::evaluation::Derivatives;
 use crate::model::Model;
@@ -205,7 +205,7 @@ impl<'a> Likelihood<'a> {
         scratch: impl Fn() -> S + Sync,
         task: impl Fn(&mut S, Range<usize>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        Sites::map_chunks((self.graph.len(), self.graph.size), scratch, task)
+        map_chunks((self.graph.len(), self.graph.size), scratch, task)
     }
 
     /// Each batch's first set, and its members.

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::Approximation;
 use super::likelihood::column;
 use super::neighbours::{Choice, Scaled, fill_set};
-use super::regressions::{Regressions, Sites};
+use super::regressions::{Regressions, Sites, map_chunks};
 use crate::error::check_finite;
 use crate::marginals::Moments;
 use crate::{Posterior, Result};
@@ -17,7 +17,7 @@ impl Approximation {
     pub fn moments(&self, posterior: &Posterior, x: &DMatrix<f64>) -> Result<Moments> {
         let (size, n) = (self.forecast_neighbours() + 1, posterior.training.len());
         let scratch = || (Regressions::default(), Choice::default(), vec![0; BATCH * size]);
-        let chunks = Sites::map_chunks((x.nrows(), size), scratch, |scratch, chunk| {
+        let chunks = map_chunks((x.nrows(), size), scratch, |scratch, chunk| {
             let (regressions, choice, sets) = scratch;
             let x = x.rows_range(chunk).into_owned();
             let queries = Points::new(&x)?;

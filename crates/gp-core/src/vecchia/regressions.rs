@@ -47,17 +47,17 @@ impl Sites<'_> {
         let pool = self.pools.get(member as usize);
         pool.map_or(0.0, |pool| self.model.noise.value * pool.noise_weight)
     }
+}
 
-    /// Applies `task` to each chunk of sets, on several threads. It is given the chunk's range.
-    pub fn map_chunks<S, R: Send>(
-        (sets, size): (usize, usize),
-        scratch: impl Fn() -> S + Sync,
-        task: impl Fn(&mut S, std::ops::Range<usize>) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let chunks = (0..sets).step_by(CHUNK).map(|first| first..sets.min(first + CHUNK));
-        let nanoseconds = 2.0 * (sets * size * size) as f64;
-        threads::map(chunks.collect(), nanoseconds, scratch, task).into_iter().collect()
-    }
+/// Applies `task` to each chunk of sets, on several threads. It is given the chunk's range.
+pub fn map_chunks<S, R: Send>(
+    (sets, size): (usize, usize),
+    scratch: impl Fn() -> S + Sync,
+    task: impl Fn(&mut S, std::ops::Range<usize>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let chunks = (0..sets).step_by(CHUNK).map(|first| first..sets.min(first + CHUNK));
+    let nanoseconds = 2.0 * (sets * size * size) as f64;
+    threads::map(chunks.collect(), nanoseconds, scratch, task).into_iter().collect()
 }
 
 impl Regressions {
