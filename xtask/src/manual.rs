@@ -42,8 +42,9 @@ pub fn run(options: &Options) -> Result<()> {
         let lines = code_blocks(&text, "sh")
             .flat_map(str::lines)
             .filter(|line| !line.starts_with("cargo "));
-        let link = format!("ln -s '{}' xtask", workspace::path("xtask").display());
-        let script = [&*link].into_iter().chain(lines).collect::<Vec<_>>().join("\n");
+        let lines: Vec<&str> = lines.collect();
+        let script =
+            format!("ln -s '{}' xtask\n{}", workspace::path("xtask").display(), lines.join("\n"));
         let mut shell = Command::new("bash");
         shell.current_dir(&scratch).env("PATH", &path).args(["-euo", "pipefail", "-c", &script]);
         workspace::output(&mut shell)

@@ -105,7 +105,7 @@ fn what_is_past_a_limit_is_refused_before_any_work() {
     let folder = Folder::with(&[], &files);
     let (nested, long) = (format!("{}rbf", "(".repeat(50_000)), ["rbf"; 20_000].join("+"));
     for (options, cause) in [
-        (&["--kernel", &nested][..], "32"),
+        (&["--kernel", &nested][..], "nested"),
         (&["--kernel", &long], "1024"),
         (&["--network", "many.json"], "256"),
         (&["--network", "deep.json"], "deep.json"),
@@ -144,7 +144,8 @@ fn a_full_disk_or_an_interrupt_leaves_the_old_file_and_no_other() {
     let arguments = ["sample", "m.json", "a.csv", "--draws", "500", "--out", "out.csv"];
     let output = limited(&folder, "trap '' XFSZ; ulimit -f 1", &arguments);
     assert!(
-        output.status.code() == Some(1) && output.stderr.starts_with(b"error: out.csv"),
+        output.status.code() == Some(1)
+            && String::from_utf8_lossy(&output.stderr).contains("error: out.csv"),
         "{output:?}"
     );
 

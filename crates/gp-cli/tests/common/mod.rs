@@ -1,4 +1,5 @@
 //! Runs `gpreg` in a scratch folder, with `a.csv` as its standard input.
+#![allow(dead_code, reason = "each test uses its own part")]
 
 use std::fs::{self, File};
 use std::process::Command;
@@ -36,7 +37,6 @@ impl Folder {
     }
 
     /// Runs a command that writes a table, and returns its header and one column as numbers.
-    #[allow(dead_code, reason = "the tests of `score` read no tables")]
     pub fn column(&self, arguments: &str, name: &str) -> (String, Vec<f64>) {
         let output = self.command(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

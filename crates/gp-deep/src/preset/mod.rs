@@ -120,10 +120,11 @@ impl Preset {
         if self.steps.is_some() {
             return network.fit_with_progress(data, &training, progress);
         }
-        // Nothing prices an expert's own bias, which would take the place of the prior's variance.
+        // Experts would trade the prior's variance for their own biases, which nothing prices, and
+        // be too sure far from the data.
         let has_experts = self.experts.is_some_and(|experts| experts > 1);
         if has_experts {
-            training = training.hold("f.bias");
+            training = training.hold("f.bias").hold("f.target_sd");
         }
         let (model, mut report) = if self.method == Method::Flat {
             let (mut model, mut report) = network.fit_with_progress(data, &training, progress)?;
@@ -134,7 +135,9 @@ impl Preset {
         } else {
             self.fit_mixture(data, training.restarts(0), &mut Phases::new(&mut progress))?
         };
-        let is_few = data.len() < FEW_ROWS * (1 + data.inputs.x.ncols());
+        let enough = FEW_ROWS * (1 + data.inputs.x.ncols());
+        let has_few_sites = |note: &Note| matches!(note, Note::FewRows(sites) if *sites < enough);
+        let is_few = data.len() < enough || report.notes.iter().any(has_few_sites);
         report.notes.extend(is_few.then_some(Note::TooFewRows));
         Ok((model, Report { duration: began.elapsed(), ..report }))
     }

@@ -25,18 +25,41 @@ pub fn polish(
         names.filter(|name| !name.ends_with("noise")).fold(training.clone(), Training::hold);
     let noises = Training { warm_up: 0, ..noises }.steps(STEPS).rate(0.1, 0.98);
     for round in 1..=ROUNDS {
-        gp_simd::threads::serially(|| solve_mean(&mut model.members[0], data))?;
+        let factor = gp_simd::threads::serially(|| solve_mean(&mut model.members[0], data))?;
         let before = std::mem::replace(&mut report.bound, model.members[0].bound(data)?.total);
         if round == ROUNDS || (round == 1 && report.bound - before < GAIN * data.len() as f64) {
             break;
+        }
+        let wider = widened(&model.members[0], factor)?;
+        if wider.bound(data)?.total > report.bound {
+            model.members[0] = wider;
         }
         report.steps += model.train(data, &noises)?.steps;
     }
     Ok(())
 }
 
-/// a = (σ² I + AᵀA)⁻¹ Aᵀ z, where A = l L⁻ᵀ and z is the standardised target less the bias.
-fn solve_mean(member: &mut Member, data: &Data<'_>) -> Result<()> {
+/// The same mean and noises, under a prior whose variance is larger by `factor`.
+fn widened(member: &Member, factor: f64) -> Result<Member> {
+    let (mut wider, factor) = (member.clone(), factor.clamp(1.0, 9.0));
+    let noise = if member.network.outputs()[0].noise.value().is_some() { 0.0 } else { -1.0 };
+    for (name, power) in [
+        ("target_sd", 0.5),
+        ("mean", -0.5),
+        ("bias", -0.5),
+        ("pseudo_noise", -1.0),
+        ("noise", noise),
+    ] {
+        let name = format!("f.{name}");
+        let values = member.parameter(&name)?.iter().map(|value| value * factor.powf(power));
+        wider.set_parameter(&name, &values.collect::<Vec<_>>())?;
+    }
+    Ok(wider)
+}
+
+/// a = (σ² I + AᵀA)⁻¹ Aᵀ z, where A = l L⁻ᵀ and z is the standardised target less the bias. It
+/// returns MacKay's factor for the prior's variance: |a|² over the number of directions that are learned.
+fn solve_mean(member: &mut Member, data: &Data<'_>) -> Result<f64> {
     let decoder = Decoder::new(member, &member.network.outputs()[0], &member.setting.scalings[0])?;
     let (target, bias) = (&decoder.columns[0], member.parameter("f.bias")?[0]);
     let factor = prior_factor(member, "f", 0)?;
@@ -50,8 +73,11 @@ fn solve_mean(member: &mut Member, data: &Data<'_>) -> Result<()> {
         mean += design.tr_mul(&DMatrix::from_iterator(rows.len(), 1, rows.iter().map(z)));
         normal += design.transpose() * design;
     }
-    Cholesky::new(&normal)?.solve(&mut mean)?;
-    member.set_parameter("f.mean", mean.as_slice())
+    let normal = Cholesky::new(&normal)?;
+    normal.solve(&mut mean)?;
+    let learned = mean.len() as f64 - target.noise.powi(2) * normal.inverse_factor().norm_squared();
+    member.set_parameter("f.mean", mean.as_slice())?;
+    Ok(mean.norm_squared() / learned.max(1.0))
 }
 
 /// L, for one expert of a GP node.

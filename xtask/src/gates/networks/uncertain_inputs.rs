@@ -7,7 +7,7 @@ use gp_benches::networks::{
 };
 use gp_core::kernels::auto;
 use gp_deep::nodes::{Gp, Input, Moment, Transform};
-use gp_deep::{Inducing, Queries, Training};
+use gp_deep::{Inducing, Method, Preset, Queries, Training};
 use nalgebra::{DMatrix, DVector};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
@@ -17,7 +17,7 @@ use crate::gates::Section;
 use crate::gates::section::Row;
 
 const SEEDS: [u64; 3] = [11, 22, 33];
-const ARMS: [&str; 4] = ["Told nothing", "First moment", "Second moment", EXACT_GP];
+const ARMS: [&str; 5] = ["Told nothing", "First moment", "Second moment", EXACT_GP, "Flat preset"];
 const INPUTS: usize = 8;
 
 /// The RMSE, coverage and CRPS of each network.
@@ -47,7 +47,8 @@ pub fn compute(section: &mut Section) -> Result<()> {
          correlated inputs of which 30% are missing, in 400 training rows and 300 test rows of another \
          correlation. A model that is told nothing gets the columns' means, as does the exact GP. The \
          others get each missing entry's conditional mean and variance. The RMSE varies fourfold with \
-         the seed and our draws are not the record's, so only the two moments are compared.",
+         the seed and our draws are not the record's, so only the two moments are compared. They train \
+         on the published bound. The flat preset, with all its defaults, takes the jitter as noise.",
     );
     let ours = average_over_seeds(missing_entries)?;
     for (arm, name) in ARMS.into_iter().enumerate() {
@@ -127,7 +128,7 @@ struct Problem {
 }
 
 /// The scores of each of [`ARMS`].
-fn average_over_seeds(draw: impl Fn(u64) -> Result<Problem> + Sync) -> Result<[Accuracy; 4]> {
+fn average_over_seeds(draw: impl Fn(u64) -> Result<Problem> + Sync) -> Result<[Accuracy; 5]> {
     let runs = for_each(SEEDS, |seed| {
         let Problem { root, train, test } = draw(seed)?;
         let score = |moment, inputs: Queries<'_>, queries: Queries<'_>| {
@@ -136,14 +137,18 @@ fn average_over_seeds(draw: impl Fn(u64) -> Result<Problem> + Sync) -> Result<[A
             let model = network.fit(&data, &Training::default().steps(250).seed(seed))?.0;
             Accuracy::of(&test.plain.y, &model.predict_observed(queries)?)
         };
+        let told = gp_deep::Data::new(train.told(), &train.plain.y);
+        let preset = Preset::new(Method::Flat).fit(&told)?.0;
         Ok([
             score(None, (&train.plain.x).into(), (&test.plain.x).into())?,
             score(Some(Moment::First), train.told(), test.told())?,
             score(Some(Moment::Second), train.told(), test.told())?,
             Accuracy::of(&test.plain.y, &exact_gp(&train.plain)?.predict_observed(&test.plain.x)?)?,
+            Accuracy::of(&test.plain.y, &preset.predict_observed(test.told())?)?,
         ])
     })?;
-    Ok([0, 1, 2, 3].map(|arm| Accuracy::average(&Vec::from_iter(runs.iter().map(|run| run[arm])))))
+    Ok([0, 1, 2, 3, 4]
+        .map(|arm| Accuracy::average(&Vec::from_iter(runs.iter().map(|run| run[arm])))))
 }
 
 fn misplaced(grid: &Data, sd: f64, seed: u64) -> Result<Problem> {
