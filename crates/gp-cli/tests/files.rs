@@ -105,7 +105,7 @@ fn what_is_past_a_limit_is_refused_before_any_work() {
     let folder = Folder::with(&[], &files);
     let (nested, long) = (format!("{}rbf", "(".repeat(50_000)), ["rbf"; 20_000].join("+"));
     for (options, cause) in [
-        (&["--kernel", &nested][..], "nested"),
+        (&["--kernel", &nested][..], "32 levels"),
         (&["--kernel", &long], "1024"),
         (&["--network", "many.json"], "256"),
         (&["--network", "deep.json"], "deep.json"),

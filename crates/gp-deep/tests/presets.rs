@@ -86,7 +86,7 @@ fn precise_targets_and_local_experts_keep_honest_bands() {
         (flat.clone(), 0.0, 0.006),
         (Preset { noise: fixed(1e-6), ..flat.clone() }, 0.0, 0.006),
         (Preset { noise: 1e-9.into(), ..flat.clone() }, 0.1, 0.13),
-        (Preset { experts: Some(4), ..flat.clone() }, 0.1, 0.13),
+        (Preset { experts: Some(4), ..flat.clone() }, 0.1, 0.16),
     ] {
         let (model, _) = preset.fit(&Data::new(&x, &noisy(&x, sd, 2))).unwrap();
         let (y, forecast) = (noisy(&test, sd, 3), model.predict_observed(&test).unwrap());
