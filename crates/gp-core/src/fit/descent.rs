@@ -18,6 +18,9 @@ const SECANTS: usize = 2;
 const RADII: (f64, f64) = (2.0, 8.0);
 /// Each refused step quarters the radius, so this many leave under 10⁻⁶ of it.
 const MAX_REFUSALS: usize = 10;
+/// Under Vecchia's approximation, four steps must gain this many times the tolerance. Less is far below
+/// the approximation's own error, and on a ridge it can go on for dozens of costly steps.
+const APPROXIMATE_PACE: f64 = 50.0;
 
 pub(super) struct Descent {
     pub here: Local,
@@ -31,6 +34,8 @@ pub(super) struct Descent {
     refusals: usize,
     /// The cost after each accepted step.
     costs: Vec<f64>,
+    /// What four steps must gain, in tolerances.
+    pace: f64,
 }
 
 impl Descent {
@@ -53,6 +58,7 @@ impl Descent {
             secants,
             refusals: 0,
             costs,
+            pace: if objective.is_approximate() { APPROXIMATE_PACE } else { 1.0 },
         };
         descent.update_model(objective);
         Ok(descent)
@@ -60,13 +66,14 @@ impl Descent {
 
     /// Why it should take no more steps, where a gain below `tolerance` is not worth one.
     pub fn stop(&self, tolerance: f64) -> Option<Stop> {
+        let least_gain = (self.pace * tolerance).max(self.here.rounding);
         let tolerance = tolerance.max(self.here.rounding);
         let crawling = self
             .costs
             .iter()
             .rev()
             .nth(4)
-            .is_some_and(|earlier| earlier - self.here.cost < tolerance);
+            .is_some_and(|earlier| earlier - self.here.cost < least_gain);
         // `rounding` is a rough figure. Steps that promise little more than it and fail are lost in it.
         let noisy = self.refusals >= 3 && self.promise < 100.0 * self.here.rounding.max(1e-6);
         if self.promise < tolerance || crawling || noisy {

@@ -62,6 +62,11 @@ impl<'a> Objective<'a> {
         Self { graph: Some(graph), ..self }
     }
 
+    /// Whether it is Vecchia's approximation.
+    pub fn is_approximate(&self) -> bool {
+        self.graph.is_some()
+    }
+
     pub fn evaluations(&self) -> usize {
         self.evaluations.load(Ordering::Relaxed)
     }

@@ -17,6 +17,16 @@ const MOST_CHOICES: usize = 6;
 /// The sets that are watched for that.
 const WATCHED_SETS: usize = 32;
 
+/// What waking a start's sleeping parameters may cost for each row. Under a large variance it can cost
+/// far more, and dozens of steps to undo.
+const MOST_WAKING_LOSS: f64 = 0.01;
+
+pub(super) struct Start {
+    pub point: Vec<f64>,
+    /// The same after [`Space::wake`](super::space::Space::wake).
+    pub woken: Option<Vec<f64>>,
+}
+
 /// Some points, each paired with its neighbours, as they lay when those were chosen.
 struct Watch {
     points: Points,
@@ -30,7 +40,7 @@ impl Search<'_> {
         &mut self,
         training: &Training,
         neighbours: usize,
-        starts: Vec<Vec<f64>>,
+        starts: Vec<Start>,
         tolerance: f64,
     ) -> Result<Vec<Descent>> {
         let (mut field, mut failure) = (Vec::new(), None);
@@ -52,7 +62,7 @@ impl Search<'_> {
         &mut self,
         training: &Training,
         neighbours: usize,
-        mut point: Vec<f64>,
+        Start { mut point, mut woken }: Start,
         tolerance: f64,
         leader: Option<&Descent>,
     ) -> Result<Descent> {
@@ -63,6 +73,11 @@ impl Search<'_> {
             let graph = Graph::new(&kernel, &training.points, neighbours)?;
             let watch = Watch::new(&kernel, training, &graph)?;
             let objective = Objective::new(self.model, training, self.space).with_graph(&graph);
+            let most_loss = MOST_WAKING_LOSS * training.len() as f64;
+            let is_cheap = |woken: &Vec<f64>| {
+                *woken == point || objective.cost(woken) < objective.cost(&point) + most_loss
+            };
+            point = woken.take().filter(is_cheap).unwrap_or(point);
             let (mut descent, mut is_stale) = (Descent::new(&objective, &point)?, false);
             let is_out = |descent: &Descent| {
                 leader.is_some_and(|leader| {

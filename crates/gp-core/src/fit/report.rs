@@ -23,7 +23,7 @@ pub struct Progress {
 pub enum Stop {
     /// The objective stopped rising. For an exact model, no step could raise the log evidence by
     /// 10⁻⁵ for each 100 distinct inputs, or by more than its rounding error. Under Vecchia's
-    /// approximation that is 10⁻⁴.
+    /// approximation that is 10⁻⁴, or fifty times as much over four steps.
     Converged,
     /// No step was accepted, although the gradient promised a gain.
     Stalled,

@@ -9,6 +9,7 @@ use rand::rngs::StdRng;
 
 use super::descent::Descent;
 use super::objective::Objective;
+use super::refinement::Start;
 use super::space::Space;
 use super::{FitOptions, Progress, Stop, sample};
 use crate::Result;
@@ -179,10 +180,18 @@ impl<'a> Search<'a> {
 
     /// The starts on a sample under Vecchia's approximation. On the first such sample there are a few,
     /// and the model as written; after it, only the best.
-    fn finalists(&self, field: &[Descent], is_first: bool) -> Vec<Vec<f64>> {
+    fn finalists(&self, field: &[Descent], is_first: bool) -> Vec<Start> {
         let count = if is_first { FINALISTS.min(self.restarts + 1) } else { 1 };
-        let promoted = field.iter().take(count).map(|descent| self.space.wake(&descent.here));
-        promoted.chain((is_first && self.space.is_written()).then(|| self.space.first())).collect()
+        let promoted = field.iter().take(count).map(|Descent { here, .. }| Start {
+            point: here.point.clone(),
+            woken: Some(self.space.wake(here)),
+        });
+        promoted
+            .chain(
+                (is_first && self.space.is_written())
+                    .then(|| Start { point: self.space.first(), woken: None }),
+            )
+            .collect()
     }
 
     /// Searches one sample: from the best minima of the one before, from fresh starts as far as
