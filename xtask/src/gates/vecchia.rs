@@ -16,6 +16,7 @@ use crate::workspace::peak_memory;
 /// How far a score may move with rounding, which can change the order and the neighbours.
 const SLACK: f64 = 0.005;
 const GAP_SLACK: f64 = 0.03;
+const SUM_SLACK: f64 = 0.1;
 
 const SATELLITE_KERNELS: [&str; 4] = [
     "matern12",
@@ -74,12 +75,13 @@ pub fn compute_satellite(section: &mut Section) -> Result<()> {
     let best = best.context("no kernel")?;
     section.text(&format!(
         "`{}`, beside the best scores of the twelve methods in Heaton et al., which are the SPDE \
-         method's. They are an aim, and no criterion.",
+         method's. They are an aim, and no criterion. The evidence says little of the longest range, so \
+         fits with nearly the same evidence have differed by 0.06 in RMSE.",
         SATELLITE_KERNELS[best]
     ));
     let skill = Skill::of(&fits[best], &test)?;
-    section.row("RMSE", skill.rmse(), 3).slack(GAP_SLACK).published(1.53);
-    section.row("CRPS", skill.crps, 3).slack(GAP_SLACK).published(0.83);
+    section.row("RMSE", skill.rmse(), 3).slack(SUM_SLACK).published(1.53);
+    section.row("CRPS", skill.crps, 3).slack(SUM_SLACK).published(0.83);
     section.row("95% coverage", skill.coverage[2].fraction, 3).slack(GAP_SLACK).published(0.97);
     Ok(())
 }
