@@ -65,7 +65,10 @@ fn whole<T>(
 fn sum(input: &mut &str, depth: usize) -> Parsed<KernelSpec> {
     // A named sum inside a product takes two pairs of parentheses.
     if depth > 2 * MAX_DEPTH {
-        return expected("less deeply nested parentheses, as a kernel has at most 32 levels", input);
+        return expected(
+            "less deeply nested parentheses, as a kernel has at most 32 levels",
+            input,
+        );
     }
     Ok(combine("sum", series(input, '+', |input| term(input, depth))?))
 }

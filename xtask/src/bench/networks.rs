@@ -39,7 +39,7 @@ pub fn rows() -> Vec<Row> {
         for points in [30, 80] {
             rows.push(alone(
                 format!("Folded section, {points} points: {}", design.shape.name()),
-                500,
+                if design.shape == Shape::Walk { 200 } else { 2000 },
                 move || {
                     let survey = Survey::stored(STORED[0])?.with_points(points);
                     Ok(Workload::new(
@@ -59,7 +59,7 @@ pub fn rows() -> Vec<Row> {
         Ok(Workload::new(Layers::Joint.network()?, samples, Training::default()))
     }));
     for thousands in [25, 50, 100] {
-        rows.push(alone(format!("An epoch by expert, {thousands},000 rows"), 20, move || {
+        rows.push(alone(format!("An epoch by expert, {thousands},000 rows"), 4, move || {
             many_experts(1000 * thousands)
         }));
     }

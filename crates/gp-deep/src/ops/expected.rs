@@ -103,6 +103,8 @@ impl Pairs {
             if known.is_none() {
                 determinant *= shrink;
                 exponent = (column.mean * column.damping).mul_add(column.mean, exponent);
+                // Left in registers across this loop, they are split into scalars and shuffled.
+                std::hint::black_box((&mut determinant, &mut exponent));
             }
         }
         match known {

@@ -126,7 +126,8 @@ impl Array {
 
     /// Writes the zeros that it may stand for.
     pub fn settle(&mut self) {
-        if std::mem::take(&mut self.is_stale) {
+        if self.is_stale {
+            self.is_stale = false;
             self.clear();
         }
     }

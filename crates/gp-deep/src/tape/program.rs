@@ -47,11 +47,14 @@ impl Adjoints {
             self.live.resize_with(index + 1, || None);
         }
         self.live[index].take().unwrap_or_else(|| {
-            let found = self.spare.iter().rposition(|spare| spare.shape() == shape);
-            let mut zeros = found.map(|place| self.spare.remove(place)).unwrap_or_default();
-            zeros.reshape(shape);
-            zeros.is_stale = found.is_some();
-            zeros
+            match self.spare.iter().rposition(|spare| spare.shape() == shape) {
+                Some(place) => self.spare.swap_remove(place),
+                None => {
+                    let mut zeros = Array::default();
+                    zeros.reshape(shape);
+                    zeros
+                }
+            }
         })
     }
 
@@ -60,10 +63,15 @@ impl Adjoints {
         match &mut self.live[index] {
             Some(sum) => {
                 sum.add(&adjoint);
-                self.spare.push(adjoint);
+                self.retire(adjoint);
             }
             empty => *empty = Some(adjoint),
         }
+    }
+
+    fn retire(&mut self, adjoint: Array) {
+        self.spare.push(adjoint);
+        self.spare.last_mut().into_iter().for_each(|spare| spare.is_stale = true);
     }
 
     pub fn update(&mut self, index: usize, shape: (usize, usize), change: impl FnOnce(&mut Array)) {
@@ -88,7 +96,9 @@ impl Adjoints {
 
     /// Sets all to zero.
     pub fn clear(&mut self) {
-        self.spare.extend(self.live.iter_mut().filter_map(Option::take));
+        for index in 0..self.live.len() {
+            self.live[index].take().into_iter().for_each(|adjoint| self.retire(adjoint));
+        }
     }
 }
 
@@ -160,7 +170,7 @@ fn reverse(
                 adjoints[usize::from(slot.per_row)].put(slot.index, adjoint);
             }
         }
-        adjoints[own].spare.extend(seeds.drain(..).flatten());
+        seeds.drain(..).flatten().for_each(|seed| adjoints[own].retire(seed));
     }
     Ok(())
 }
