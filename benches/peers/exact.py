@@ -7,7 +7,9 @@ import numpy as np
 
 from protocol import Array, Entry, Request, serve
 
-BOUNDS = {"california": (1e-3, 1e3), "mauna_loa": (1e-5, 1e7)}
+
+def bounds_of(model: str) -> tuple[float, float]:
+    return (1e-5, 1e7) if model == "mauna_loa" else (1e-3, 1e3)
 
 
 class Peer(Protocol):
@@ -38,6 +40,8 @@ def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages:
         peer = build(request.model, x, y)
         if request.task == "evidence":
             yield Entry(name, peer.evidence, lambda found: [found[0], np.linalg.norm(found[1])])
+        elif request.task == "evidence_value":
+            yield Entry(name, peer.evidence, lambda found: [found[0]])
         elif request.task == "predict":
             blocks = np.split(rest[0], range(0, len(rest[0]), peer.query_block)[1:])
             peer.predict(rest[0][:1])  # Whatever it caches is not timed.

@@ -4,16 +4,20 @@ from typing import Any
 
 import GPy
 import numpy as np
-from GPy.kern import RBF, Matern52, StdPeriodic
+from GPy.kern import RBF, Matern52, RatQuad, StdPeriodic
 
 from exact import serve_exact
 from protocol import Array
 
 
-def kernel_and_noise(model: str) -> tuple[Any, float]:
-    if model == "california":
-        return Matern52(8, ARD=True), 0.3
+def kernel_and_noise(model: str, inputs: int) -> tuple[Any, float]:
+    if model == "matern52":
+        return Matern52(inputs, ARD=True), 0.3
+    if model == "rational_quadratic":
+        return RatQuad(inputs, power=1.0), 0.3
     # Its periodic exponent is −½ sin²/ℓ², so its ℓ is half of ours.
+    if model == "periodic":
+        return StdPeriodic(1, period=1.0, lengthscale=0.5), 0.3
     cycle, decay = StdPeriodic(1, 4.0, period=1.0, lengthscale=0.5), RBF(1, 1.0, 100.0)
     cycle.period.fix()
     decay.variance.fix()
@@ -24,7 +28,7 @@ class Gpy:
     query_block = 250
 
     def __init__(self, model: str, x: Array, y: Array) -> None:
-        kernel, noise = kernel_and_noise(model)
+        kernel, noise = kernel_and_noise(model, x.shape[1])
         self.gp = GPy.models.GPRegression(x, y[:, None], kernel, noise_var=noise)
 
     def evidence(self) -> tuple[float, Array]:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from exact import BOUNDS, serve_exact
+from exact import bounds_of, serve_exact
 from protocol import Array
 
 
@@ -28,10 +28,14 @@ def scaled(variance: float, kernel: Any) -> Any:
     return scale.initialize(outputscale=variance)
 
 
-def kernel_and_noise(model: str) -> tuple[Any, float]:
-    if model == "california":
-        return scaled(1.0, leaf(kernels.MaternKernel, 1.0, nu=2.5, ard_num_dims=8)), 0.3
+def kernel_and_noise(model: str, inputs: int) -> tuple[Any, float]:
+    if model == "matern52":
+        return scaled(1.0, leaf(kernels.MaternKernel, 1.0, nu=2.5, ard_num_dims=inputs)), 0.3
+    if model == "rational_quadratic":
+        return scaled(1.0, leaf(kernels.RQKernel, 1.0).initialize(alpha=1.0)), 0.3
     cycle = leaf(kernels.PeriodicKernel, 1.0).initialize(period_length=1.0)
+    if model == "periodic":
+        return scaled(1.0, cycle), 0.3
     cycle.raw_period_length.requires_grad_(False)
     trend, decay, short = (leaf(kernels.RBFKernel, scale) for scale in (50.0, 100.0, 1.0))
     return scaled(2500.0, trend) + scaled(4.0, cycle * decay) + scaled(0.25, short), 0.04
@@ -39,7 +43,7 @@ def kernel_and_noise(model: str) -> tuple[Any, float]:
 
 class Model(gpytorch.models.ExactGP):  # type: ignore[misc]
     def __init__(self, model: str, x: Array, y: Array) -> None:
-        kernel, noise = kernel_and_noise(model)
+        kernel, noise = kernel_and_noise(model, x.shape[1])
         likelihood = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=logarithmic())
         likelihood.noise = noise
         super().__init__(torch.from_numpy(x), torch.from_numpy(y), likelihood)
@@ -53,7 +57,7 @@ class Gpytorch:
     query_block = 250
 
     def __init__(self, model: str, x: Array, y: Array) -> None:
-        self.gp, self.bounds = Model(model, x, y), np.log(BOUNDS[model])
+        self.gp, self.bounds = Model(model, x, y), np.log(bounds_of(model))
         self.free = [parameter for parameter in self.gp.parameters() if parameter.requires_grad]
 
     def evidence(self) -> tuple[float, Array]:

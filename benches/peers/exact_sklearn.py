@@ -12,18 +12,23 @@ from sklearn.gaussian_process.kernels import (
     ConstantKernel,
     ExpSineSquared,
     Matern,
+    RationalQuadratic,
     WhiteKernel,
 )
 
-from exact import BOUNDS, serve_exact
+from exact import bounds_of, serve_exact
 from protocol import Array
 
 
-def kernel(model: str) -> Any:
-    bounds = BOUNDS[model]
-    if model == "california":
-        matern = Matern(np.ones(8), bounds, nu=2.5)
-        return ConstantKernel(1.0, bounds) * matern + WhiteKernel(0.3, bounds)
+def kernel(model: str, inputs: int) -> Any:
+    bounds = bounds_of(model)
+    alone = {
+        "matern52": Matern(np.ones(inputs), bounds, nu=2.5),
+        "rational_quadratic": RationalQuadratic(1.0, 1.0, bounds, bounds),
+        "periodic": ExpSineSquared(1.0, 1.0, bounds, bounds),
+    }
+    if model in alone:
+        return ConstantKernel(1.0, bounds) * alone[model] + WhiteKernel(0.3, bounds)
     cycle = ExpSineSquared(1.0, 1.0, bounds, "fixed")
     return (
         ConstantKernel(2500.0, bounds) * RBF(50.0, bounds)
@@ -37,7 +42,7 @@ class ScikitLearn:
     query_block = 1000
 
     def __init__(self, model: str, x: Array, y: Array) -> None:
-        self.kernel, self.x, self.y = kernel(model), x, y
+        self.kernel, self.x, self.y = kernel(model, x.shape[1]), x, y
 
     @cached_property
     def conditioned(self) -> Any:

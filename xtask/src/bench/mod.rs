@@ -40,6 +40,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "evidence", title: "Evidence and gradient", method: exact::EVIDENCE, rows: exact::evidence_rows, table: report::times },
     Section { name: "fit", title: "Whole fits", method: exact::FIT, rows: exact::fit_rows, table: report::times },
     Section { name: "predict", title: "Prediction", method: exact::PREDICT, rows: exact::predict_rows, table: report::times },
+    Section { name: "shapes", title: "Other kernels and shapes", method: exact::SHAPES, rows: exact::shape_rows, table: report::times },
     Section { name: "sequential", title: "Validation, updates and design", method: sequential::METHOD, rows: sequential::rows, table: report::times },
     Section { name: "satellite", title: "Vecchia's approximation against GPBoost", method: vecchia::SATELLITE, rows: vecchia::satellite_rows, table: report::times },
     Section { name: "million", title: "A million rows", method: vecchia::SCALE, rows: vecchia::scale_rows, table: vecchia::scale_table },

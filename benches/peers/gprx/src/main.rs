@@ -9,7 +9,8 @@ use std::{fs, io, process, thread};
 
 use anyhow::{Result, bail};
 use gprx::kernel::{
-    ConstantKernel, KernelSpec, MaternArdKernel, MaternNu, PeriodicKernel, RbfKernel,
+    ConstantKernel, KernelSpec, MaternArdKernel, MaternNu, PeriodicKernel, RationalQuadraticKernel,
+    RbfKernel,
 };
 use gprx::{Fixed, GaussianLikelihood, Gpr, GprError, Interval, Lbfgs, Prediction, TrustRegion};
 use serde::Deserialize;
@@ -71,7 +72,7 @@ fn measure(request: &Request) -> Result<(f64, Vec<f64>)> {
     let (rows, inputs) = (y.len(), x.len() / y.len());
     let conditioned = || {
         anyhow::Ok(
-            model(&request.model)?
+            model(&request.model, inputs)?
                 .with_optimizer(Fixed)
                 .factor(&x, rows, inputs, &y)
                 .map_err(GprError::from)?,
@@ -81,7 +82,7 @@ fn measure(request: &Request) -> Result<(f64, Vec<f64>)> {
         "fit" => {
             let mut evidence = f64::NAN;
             let seconds = best(|| {
-                let model = model(&request.model)?;
+                let model = model(&request.model, inputs)?;
                 // On Mauna Loa its L-BFGS gives up at the first line search.
                 evidence = -if request.model == "mauna_loa" {
                     let solver = TrustRegion::new().with_tolerance(GRADIENT_TOLERANCE)?;
@@ -96,7 +97,7 @@ fn measure(request: &Request) -> Result<(f64, Vec<f64>)> {
             })?;
             Ok((seconds, vec![evidence]))
         }
-        "evidence" => {
+        task @ ("evidence" | "evidence_value") => {
             let mut gp = conditioned()?;
             let (mut start, mut evidence) = (vec![0.0; gp.num_params()], f64::NAN);
             gp.get_params(&mut start)?;
@@ -105,7 +106,9 @@ fn measure(request: &Request) -> Result<(f64, Vec<f64>)> {
                 evidence = -gp.value_and_gradient_into(&start, &mut gradient)?;
                 Ok(())
             })?;
-            Ok((seconds, vec![evidence, gradient.iter().map(|g| g * g).sum::<f64>().sqrt()]))
+            let norm =
+                (task == "evidence").then(|| gradient.iter().map(|g| g * g).sum::<f64>().sqrt());
+            Ok((seconds, [evidence].into_iter().chain(norm).collect()))
         }
         "predict" => {
             let (mut gp, queries) = (conditioned()?, request.inputs[2].read()?);
@@ -143,15 +146,19 @@ fn best(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     })
 }
 
-fn model(name: &str) -> Result<Gpr> {
-    let (low, high, noise) =
-        if name == "california" { (1e-3, 1e3, 0.3) } else { (1e-5, 1e7, 0.04) };
+fn model(name: &str, inputs: usize) -> Result<Gpr> {
+    let (low, high, noise) = if name == "mauna_loa" { (1e-5, 1e7, 0.04) } else { (1e-3, 1e3, 0.3) };
     let bounds = Interval::new(low, high)?;
     let variance = |v| anyhow::Ok(KernelSpec::from(ConstantKernel::new(v)?.with_bounds(bounds)?));
     let rbf = |scale| anyhow::Ok(KernelSpec::from(RbfKernel::new(scale)?.with_bounds(bounds)?));
-    let kernel = if name == "california" {
-        let matern = MaternArdKernel::new(&[1.0; 8], MaternNu::FiveHalves)?.with_bounds(bounds)?;
+    let kernel = if name == "matern52" {
+        let matern =
+            MaternArdKernel::new(&vec![1.0; inputs], MaternNu::FiveHalves)?.with_bounds(bounds)?;
         variance(1.0)? * KernelSpec::from(matern)
+    } else if name == "rational_quadratic" {
+        variance(1.0)? * KernelSpec::from(RationalQuadraticKernel::new(1.0, 1.0)?)
+    } else if name == "periodic" {
+        variance(1.0)? * KernelSpec::from(PeriodicKernel::new(1.0, 1.0)?)
     } else {
         // It cannot fix a parameter, so the period gets no room to move.
         let year = Interval::new(1.0 - 1e-9, 1.0 + 1e-9)?;

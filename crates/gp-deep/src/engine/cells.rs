@@ -84,12 +84,12 @@ fn holders(home: usize, raw: &[DMatrix<f64>]) -> Vec<(usize, f64)> {
     let shares: Vec<_> =
         raw.iter().map(|weights| weights.component_div(&total).column_mean()).collect();
     let mut kept: Vec<bool> = (0..raw.len()).map(|expert| expert == home).collect();
-    for location in 0..total.nrows() {
+    for at_location in DMatrix::from_columns(&shares).row_iter() {
         let (mut order, mut held) = ((0..raw.len()).collect::<Vec<_>>(), 0.0);
-        order.sort_by(|&a, &b| shares[b][location].total_cmp(&shares[a][location]));
+        order.sort_by(|&a, &b| at_location[b].total_cmp(&at_location[a]));
         for expert in order {
             kept[expert] |= held < HELD;
-            held += shares[expert][location];
+            held += at_location[expert];
         }
     }
     let average = |expert: usize| (expert, shares[expert].mean());

@@ -142,6 +142,7 @@ impl<'a> Objective<'a> {
             table: Table { inputs: data.inputs, targets: Some(targets) },
             batch,
         };
+        let idle = &*idle;
         let totals = threads::map(
             sums.iter_mut().enumerate().collect(),
             3.0 * row_cost,

@@ -60,7 +60,8 @@ fn rational_quadratic(alpha: f64) -> Mixture {
         let share = point as f64 / (POINTS - 1) as f64;
         let (offset, offset_slope) = (low.0 + share * span, low.1 + share * span_slope);
         let (y, g) = (alpha.ln() + offset, alpha * offset.exp());
-        let width = span / (POINTS - 1) as f64 * if point % (POINTS - 1) == 0 { 0.5 } else { 1.0 };
+        let width =
+            span / (POINTS - 1) as f64 * if point.is_multiple_of(POINTS - 1) { 0.5 } else { 1.0 };
         Component {
             rate: 0.5 * offset.exp(),
             weight: width * (alpha * y - g - log_gamma).exp(),

@@ -74,7 +74,7 @@ macro_rules! linear_operator {
             type Output = Self;
 
             fn $op(self, other: f64) -> Self {
-                self.$op(other * self.tape.constant(1.0))
+                self.$op(Mul::mul(other, self.tape.constant(1.0)))
             }
         }
 

@@ -25,6 +25,7 @@ const SOBOL_POINTS: u32 = 4096;
 
 /// A family and a level, with the published and the reference's errors: of the prediction with the
 /// jitter and without, and the same of the quantiles.
+#[allow(clippy::approx_constant, reason = "0.318 is a published error")]
 const CASES: [(Family, f64, [f64; 4], [f64; 4]); 6] = [
     (Rbf, 0.1, [0.011, 0.206, 0.045, 0.277], [0.006, 0.194, 0.049, 0.269]),
     (Rbf, 0.5, [0.011, 0.265, 0.045, 0.319], [0.008, 0.28, 0.032, 0.323]),
