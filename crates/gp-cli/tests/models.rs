@@ -241,6 +241,7 @@ fn a_named_text_column_is_a_category() {
     let files = [
         ("a.csv", &*table),
         ("new.csv", "rock,t\nold red,2\nGranite,2\nnone,2\n"),
+        ("units.csv", "t,y\n1 km,0\n2.5 km,1\n"),
         ("odd.csv", "rock,t\nchalk,2\n"),
     ];
     let folder = Folder::with(&[], &files);
@@ -264,6 +265,7 @@ fn a_named_text_column_is_a_category() {
             .0
             .ends_with("upper,d_mean_d_t,d_sd_d_t")
     );
+    folder.assert_refuses("fit units.csv --target y --inputs t", "numbers with a unit");
     folder.assert_refuses(
         "predict m.json odd.csv",
         "line 2, column `rock`: the model has not seen `chalk`",

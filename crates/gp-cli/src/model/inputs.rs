@@ -59,6 +59,10 @@ impl Input {
                 return Err(block.error(row, column, problem));
             }
         }
+        if has_one_unit(levels.keys()) {
+            let problem = "these look like numbers with a unit; remove it, or start each with a letter if they are categories";
+            return Err(block.error(0, column, problem));
+        }
         let input = |level: String| Self {
             name: format!("{name}={level}"),
             column: name.clone(),
@@ -71,6 +75,18 @@ impl Input {
     pub fn level(&self) -> Option<&str> {
         if let Reading::Level(level) = &self.reading { Some(level) } else { None }
     }
+}
+
+/// Whether texts such as `12%`, `$5` or `2.4 km` differ only in their numbers.
+fn has_one_unit<'a>(texts: impl Iterator<Item = &'a String>) -> bool {
+    let unit = |text: &'a String| {
+        let first = text
+            .find(char::is_alphanumeric)
+            .filter(|&first| text.as_bytes()[first].is_ascii_digit())?;
+        Some(text[first..].trim_start_matches(|c: char| !c.is_alphabetic()))
+    };
+    let units: Vec<_> = texts.map(unit).collect();
+    units.iter().all(|unit| unit.is_some() && *unit == units[0])
 }
 
 /// The indicators of these levels in some rows, one after another.

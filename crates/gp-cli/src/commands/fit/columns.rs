@@ -50,7 +50,15 @@ pub fn choose(
         )));
     }
     let inputs = inputs.into_iter().map(|column| Input::of(block, column));
-    let inputs = inputs.collect::<Result<Vec<_>>>()?.concat();
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    for levels in inputs.iter().filter(|inputs| inputs[0].level().is_some()) {
+        notes.push(format!(
+            "{} is categorical, with {} levels",
+            quote(&levels[0].column),
+            levels.len()
+        ));
+    }
+    let inputs = inputs.concat();
     let mut input_sds = BTreeMap::new();
     for &(input, sd) in &sds {
         let place = inputs
