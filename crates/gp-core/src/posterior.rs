@@ -48,7 +48,7 @@ impl Posterior {
     ) -> Result<Self> {
         let solved = Solved::new(prior, &model, &training, least_jitter)?;
         let solver = (prior.neighbours(&model.kernel, training.len()))
-            .map_or(Solver::Exact, |neighbours| Solver::Vecchia { neighbours: Some(neighbours) });
+            .map_or(prior.solver, |neighbours| Solver::Vecchia { neighbours: Some(neighbours) });
         let mut gp =
             Gp { kernel: model.kernel.kernel(), warp: model.warp.clone(), solver, ..prior.clone() };
         if let Noise::Variance(param) = &mut gp.noise {

@@ -37,6 +37,9 @@ pub struct SavedModel {
     /// Present for Vecchia's approximation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     neighbours: Option<usize>,
+    /// Whether more rows may turn an exact model into one of those.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    automatic: bool,
     jitter: f64,
     input_names: Vec<String>,
     /// One list for each input.
@@ -83,9 +86,10 @@ impl SavedModel {
         let x = DMatrix::from_vec(self.y.len(), self.x.len(), self.x.concat());
         self.warp.check(true)?;
         let prior = |noise| -> Result<Gp> {
-            let solver = self.neighbours.map_or(Solver::Exact, |neighbours| Solver::Vecchia {
-                neighbours: Some(neighbours),
-            });
+            let exact = if self.automatic { Solver::Automatic } else { Solver::Exact };
+            let solver = self
+                .neighbours
+                .map_or(exact, |neighbours| Solver::Vecchia { neighbours: Some(neighbours) });
             let gp = Gp::new(registry.build(self.kernel)?, noise)?
                 .with_mean(self.mean)
                 .with_solver(solver)
@@ -152,6 +156,7 @@ impl From<&Posterior> for SavedModel {
             warp: warp.clone(),
             noise,
             neighbours: posterior.neighbours(),
+            automatic: posterior.gp.solver == Solver::Automatic && posterior.neighbours().is_none(),
             jitter: posterior.jitter(),
             input_names: input_names.clone(),
             x: posterior.x.column_iter().map(|input| input.iter().copied().collect()).collect(),

@@ -13,7 +13,8 @@ use crate::{Error, MemoryLimit, Noise, Posterior, Result};
 impl Posterior {
     /// Adds rows at the present parameters, in O(n²) for each; [`refit`](Self::refit) optimises
     /// again. Where the noise varies, new rows get the variance that is predicted for them.
-    /// Vecchia's approximation is built again on all the rows.
+    /// Vecchia's approximation is built again on all the rows, and an automatic solver turns to it
+    /// once they are many.
     ///
     /// # Errors
     ///
@@ -91,7 +92,8 @@ impl Posterior {
     /// `None` where factoring afresh is cheaper, or needed for more jitter. The factor may then be
     /// partly changed.
     fn extend_solution(&mut self, training: &Training) -> Option<()> {
-        let Solved::Exact(solution) = &mut self.solved else { return None };
+        let is_exact = self.gp.neighbours(&self.model.kernel, training.len()).is_none();
+        let (Solved::Exact(solution), true) = (&mut self.solved, is_exact) else { return None };
         let (old, noise) = (self.training.len(), self.model.noise.value);
         let (added, pools) = (training.len() - old, &training.targets.pools);
         // A replicate lowers the noise of its pool.

@@ -247,8 +247,34 @@ fn draws_of_a_smooth_kernel_on_a_fine_grid_stay_smooth_and_in_their_bands() {
     let draws = posterior.draw(&queries, 20, &mut StdRng::seed_from_u64(0)).unwrap();
     let latent = posterior.predict_latent(&queries).unwrap();
     let scores = draws.map_with_location(|i, _, f| (f - latent.mean()[i]) / latent.std_dev()[i]);
+    let draws = draws.map_with_location(|i, _, f| f - latent.mean()[i]);
     let bends = draws.rows(2, 2998) - 2.0 * draws.rows(1, 2998) + draws.rows(0, 2998);
     assert!(scores.amax() < 5.0 && bends.amax() < 1e-3, "{} {}", scores.amax(), bends.amax());
+}
+
+#[test]
+fn draws_centre_on_the_forecast_where_noise_is_high() {
+    let (x, queries) = (normals(3000, 2, 1), normals(300, 2, 2));
+    let model = near(&gp("1 * rbf(length_scale=1)", Noise::variance(1.0)), 10);
+    let posterior = model.condition(&x, &observe(&x, 1.0, |x| x[0].sin())).unwrap();
+    let mean = posterior.draw(&queries, 1000, &mut StdRng::seed_from_u64(0)).unwrap().column_mean();
+    let latent = posterior.predict_latent(&queries).unwrap();
+    assert!((0..300).all(|i| (mean[i] - latent.mean()[i]).abs() < 0.2 * latent.std_dev()[i]));
+}
+
+#[test]
+fn a_saved_automatic_model_turns_to_the_approximation_as_it_grows() {
+    let (x, mut file) = (grid(5100, 0.01), Vec::new());
+    let (y, model) = (
+        observe(&x, 0.1, |x| x[0].sin()),
+        gp("1 * matern32(length_scale=1)", Noise::variance(0.01)),
+    );
+    let first = model.with_solver(Solver::Automatic).condition(&x.rows(0, 50).into(), &y[..50]);
+    first.unwrap().save(&mut file).unwrap();
+    let mut posterior = gp_core::Posterior::load(file.as_slice()).unwrap();
+    assert_eq!(posterior.neighbours(), None);
+    posterior.update(&x.rows(50, 5050).into(), &y[50..]).unwrap();
+    assert_eq!(posterior.neighbours(), Some(30));
 }
 
 #[test]

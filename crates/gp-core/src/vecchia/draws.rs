@@ -1,5 +1,6 @@
 //! The joint law of some queries. They are put in max-min order after the training points, and each is
-//! regressed on the neighbours of its own forecast and on the nearest earlier queries.
+//! regressed on the neighbours of its own forecast and on the nearest earlier queries. That gives their
+//! covariance. Their mean is the forecast's, since along the sequence its errors would build up.
 
 use gp_kernels::Points;
 use gp_linalg::product;
@@ -13,10 +14,6 @@ use super::neighbours::{Choice, Index, Scaled, fill_set};
 use super::regressions::{Regressions, map_chunks};
 use crate::error::check_finite;
 use crate::{Joint, Posterior, Result};
-
-/// Queries have no noise, so close ones are nearly dependent. Without this jitter their weights would
-/// magnify rounding from one query to the next.
-const JITTER: f64 = 1e-12;
 
 /// One query, given the earlier ones.
 struct Step {
@@ -55,10 +52,13 @@ impl Approximation {
         }
         let mut normal = |_, _| rng.sample(StandardNormal);
         let mut factors = DMatrix::from_fn(self.sides.ncols(), count, &mut normal);
-        factors.row_mut(0).fill(1.0);
+        factors.row_mut(0).fill(0.0);
         let mut values =
             self.sequence(posterior, x)?.run(&factors, DMatrix::from_fn(count, queries, normal))?;
-        values.apply(|value| *value = posterior.warp().inverse(*value));
+        let mean = self.moments(posterior, x)?.mean;
+        for (value, mean) in values.iter_mut().zip(mean.iter().cycle()) {
+            *value = posterior.warp().inverse(*value + mean);
+        }
         check_finite("a draw", &values).map(|()| values)
     }
 
@@ -73,7 +73,7 @@ impl Approximation {
             let shocks = DMatrix::identity(queries, queries).insert_rows(0, parts, 0.0);
             let factors = DMatrix::identity(parts, parts + queries);
             let responses = self.sequence(posterior, x)?.run(&factors, shocks)?;
-            mean = responses.column(0).as_slice().to_vec();
+            mean = self.moments(posterior, x)?.mean;
             let root = responses.remove_column(0);
             covariance = product(&root, &root.transpose())?;
         }
@@ -85,7 +85,7 @@ impl Approximation {
     fn sequence(&self, posterior: &Posterior, x: &DMatrix<f64>) -> Result<Sequence> {
         let (queries, n) = (Points::new(x)?, posterior.training.len());
         let (scaled, sites) =
-            (Scaled::new(&posterior.model.kernel, &queries)?, posterior.sites(&queries, JITTER));
+            (Scaled::new(&posterior.model.kernel, &queries)?, posterior.sites(&queries));
         let (index, data) = (Index::new(&scaled), self.forecast_neighbours());
         let others = self.neighbours.min(x.nrows() - 1);
         let size = data + others + 1;

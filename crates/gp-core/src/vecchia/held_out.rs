@@ -82,7 +82,7 @@ impl Approximation {
         cases: &[(&Held<'_>, &[Held<'_>])],
     ) -> Result<Vec<Local>> {
         let (size, n) = (self.forecast_neighbours() + 1, posterior.training.len() as u32);
-        let sites = posterior.sites(&posterior.training.points, 0.0);
+        let sites = posterior.sites(&posterior.training.points);
         let scratch = || (Regressions::default(), Choice::default(), vec![0; BATCH * size]);
         let chunks = map_chunks((cases.len(), size), scratch, |scratch, chunk| {
             let ((regressions, choice, sets), mut locals) = (scratch, Vec::new());

@@ -12,6 +12,10 @@ use crate::error::check_finite;
 use crate::marginals::Moments;
 use crate::{Posterior, Result};
 
+/// Close points with no noise are nearly dependent. Without this jitter their weights would magnify
+/// rounding into errors far outside the band.
+const JITTER: f64 = 1e-12;
+
 impl Approximation {
     /// The warped function's mean and sd.
     pub fn moments(&self, posterior: &Posterior, x: &DMatrix<f64>) -> Result<Moments> {
@@ -22,7 +26,7 @@ impl Approximation {
             let x = x.rows_range(chunk).into_owned();
             let queries = Points::new(&x)?;
             let (scaled, sites) =
-                (Scaled::new(&posterior.model.kernel, &queries)?, posterior.sites(&queries, 0.0));
+                (Scaled::new(&posterior.model.kernel, &queries)?, posterior.sites(&queries));
             let (mut linear, mut pairs) = (self.prior_parts(posterior, &x), Vec::new());
             for first in (0..x.nrows()).step_by(BATCH) {
                 let rows = first..x.nrows().min(first + BATCH);
@@ -76,8 +80,8 @@ impl Approximation {
 }
 
 impl Posterior {
-    pub(super) fn sites<'a>(&'a self, queries: &'a Points, least_jitter: f64) -> Sites<'a> {
+    pub(super) fn sites<'a>(&'a self, queries: &'a Points) -> Sites<'a> {
         let (points, pools) = (&self.training.points, &self.training.targets.pools);
-        Sites { model: &self.model, points, pools, queries: Some(queries), least_jitter }
+        Sites { model: &self.model, points, pools, queries: Some(queries), least_jitter: JITTER }
     }
 }

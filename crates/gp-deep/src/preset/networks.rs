@@ -73,7 +73,11 @@ impl Preset {
         let (rows, experts) = (data.len(), self.experts.unwrap_or(1));
         let points = match self.method {
             Method::Flat if data.inputs.variances.is_some() => {
-                (25 * data.inputs.x.ncols()).min(100)
+                if data.inputs.x.ncols() > 1 {
+                    100
+                } else {
+                    40
+                }
             }
             Method::Flat if experts > 1 => 100,
             Method::Flat => (12 * rows.isqrt()).clamp(128, 500),
