@@ -255,13 +255,14 @@ fn uncertain_inputs_widen_the_bands_by_what_they_should() {
     let (model, _) = Preset { inducing: Some(30), ..Preset::new(Method::Flat) }
         .fit(&Data::new(Queries::uncertain(&reported, &variances), &y))
         .unwrap();
-    let test = (0.8 * uniform(400, 2, 3)).add_scalar(0.1);
-    let observed = noisy(&(&test + 0.05 * normal(400, 2, 4)), 0.05, 5);
+    let test = (0.8 * uniform(5000, 2, 3)).add_scalar(0.1);
+    let observed = noisy(&(&test + 0.05 * normal(5000, 2, 4)), 0.05, 5);
+    let variances = DMatrix::repeat(5000, 2, 0.0025);
     let [blurred, exact] = [Some(&variances), None]
         .map(|variances| model.predict_observed(Queries::uncertain(&test, variances)).unwrap());
     let covered = scoring::coverage(&observed, &blurred, 0.9).unwrap();
     assert!(
-        (0.87..0.995).contains(&covered.fraction)
+        (0.88..0.93).contains(&covered.fraction)
             && (0..400).all(|row| blurred.std_dev()[row] > exact.std_dev()[row]),
         "{covered:?}"
     );

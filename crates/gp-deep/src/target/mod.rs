@@ -13,7 +13,7 @@ use crate::{Error, LaplaceForecast, Likelihood, Member, Model, Output, Result};
 /// One column of a model's targets.
 ///
 /// A mixture's forecast has the mean and the variance of its members' together, under their warp.
-/// Queries are a matrix of inputs or [`Queries::uncertain`], and memory does not grow with them.
+/// Queries are a matrix of inputs or [`Queries::uncertain`], and each takes about 60 bytes.
 pub struct Target<'m> {
     model: &'m Model,
     number: usize,
