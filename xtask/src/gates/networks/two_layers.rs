@@ -85,8 +85,8 @@ pub fn compute(section: &mut Section) -> Result<()> {
 
     section.text(
         "As forecasts of a measurement (`predict_observed`). The RMSE and the CRPS are at the same \
-         nodes, and the coverage is of all 78,000. The criterion is for the trained models: at 100 \
-         steps their bands are still narrowing, and the reference's flat model covers 0.96 too.",
+         nodes, and the coverage is of all 78,000. At 100 \
+         steps the bands are still narrowing, and the reference's flat model covers 0.96 too.",
     );
     let as_measurements = |on_test: Observed, on_grid: Observed| {
         let coverage = coverage(&grid.y, &on_grid, 0.9)?.fraction;
@@ -96,7 +96,7 @@ pub fn compute(section: &mut Section) -> Result<()> {
         let ours =
             as_measurements(model.predict_observed(&test.x)?, model.predict_observed(&grid.x)?)?;
         let [_, covered, _] = ours.report(section, &format!("{}, measured", case.name()), 1);
-        if case.layers != Layers::Marginal && case.steps > 100 {
+        if case.layers != Layers::Marginal {
             covered.between(0.85, 0.95);
         }
     }
