@@ -122,7 +122,7 @@ impl Preset {
         }
         // Experts would trade the prior's variance for their own biases, which nothing prices, and
         // be too sure far from the data.
-        let has_experts = self.has_experts();
+        let has_experts = self.experts.is_some_and(|experts| experts > 1);
         if has_experts {
             training = training.hold("f.bias").hold("f.target_sd");
         }
@@ -140,10 +140,6 @@ impl Preset {
         let is_few = data.len() < enough || report.notes.iter().any(has_few_sites);
         report.notes.extend(is_few.then_some(Note::TooFewRows));
         Ok((model, Report { duration: began.elapsed(), ..report }))
-    }
-
-    fn has_experts(&self) -> bool {
-        self.experts.is_some_and(|experts| experts > 1)
     }
 
     fn fit_mixture(
