@@ -7,7 +7,7 @@ use rand::seq::IteratorRandom;
 
 use crate::error::check_shape;
 use crate::graph::Variances;
-use crate::ops::generator;
+use crate::ops::Chance;
 use crate::{Error, Result};
 
 /// Inputs and targets, a row for each point. NaN marks a missing target, and a categorical target
@@ -47,7 +47,7 @@ impl<'a> Data<'a> {
 
     /// Up to `count` of those, at random.
     pub(crate) fn sample(&self, count: usize, seed: u64) -> Vec<usize> {
-        self.rows_with_a_target().sample(&mut generator([seed, 0, u64::MAX, 4]), count)
+        self.rows_with_a_target().sample(&mut Chance::Sample.generator(seed, 0), count)
     }
 
     /// Runs `work` on a copy of these rows.

@@ -287,8 +287,7 @@ impl<'t> Graph<'t> {
         counts: impl Iterator<Item = usize>,
     ) -> Vec<usize> {
         let (mut firsts, mut entries) = (Vec::new(), Vec::new());
-        let earlier: usize = self.setting.roots[..root].iter().map(|root| root.experts.len()).sum();
-        for (owner, count) in (earlier..).zip(counts) {
+        for (owner, count) in (self.setting.first_expert(root)..).zip(counts) {
             firsts.push(self.layout.entries.len() + entries.len());
             entries.extend(std::iter::repeat_n(Entry { owner: Some(owner), ..entry }, count));
         }

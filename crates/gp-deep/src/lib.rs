@@ -8,7 +8,6 @@ mod expectation;
 mod family;
 mod graph;
 mod inducing;
-mod inspect;
 mod likelihood;
 mod member;
 mod model;
@@ -30,12 +29,15 @@ pub use expectation::{expected_kernel, mixture};
 pub use gp_core;
 pub use gp_core::{Queries, Stop, Warp, kernels, nalgebra, scoring};
 pub use inducing::{Inducing, MAX_EXPERTS, MAX_POINTS};
-pub use inspect::{ExpertColumn, Moments, Reach};
 pub use likelihood::{LaplaceForecast, Likelihood, Output};
-pub use member::{Bound, Member};
+pub use member::{Bound, ExpertColumn, Member, Moments, Reach};
 pub use model::Model;
 pub use network::{MAX_NODES, MAX_WIDTH, NamedNode, Network, NetworkBuilder};
 pub use preset::{Method, Preset};
 pub use saved::{FORMAT_VERSION, SavedModel};
 pub use target::Target;
 pub use train::{MAX_STARTS, Note, Progress, Report, Training};
+
+fn each<T: Send, R: Send>(items: Vec<T>, nanoseconds: f64, task: impl Fn(T) -> R + Sync) -> Vec<R> {
+    gp_simd::threads::map(items, nanoseconds, || (), |(), item| task(item))
+}

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::error::Refusal;
-use crate::ops::generator;
+use crate::ops::Chance;
 use crate::{Error, Result};
 
 /// One number. It is stepped in its role's coordinate, and clipped to its bounds.
@@ -101,7 +101,7 @@ impl Layout {
     }
 
     pub fn start(&self, seed: u64) -> Vec<f64> {
-        let mut rng = generator([seed, 0, u64::MAX, 0]);
+        let mut rng = Chance::Parameters.generator(seed, 0);
         let draw =
             |entry: &Entry| entry.start + entry.scatter * rng.sample::<f64, _>(StandardNormal);
         let mut values: Vec<f64> = self.entries.iter().map(draw).collect();

@@ -194,6 +194,11 @@ impl Setting {
         }
     }
 
+    /// The number of a root's first expert, counted over all the roots.
+    pub fn first_expert(&self, root: usize) -> usize {
+        self.roots[..root].iter().map(|root| root.experts.len()).sum()
+    }
+
     /// Each expert's root, and its number there.
     pub fn experts(&self) -> impl Iterator<Item = (usize, usize)> {
         self.roots

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::{Cells, Plan, Table};
 use crate::graph::{Draws, Graph, Variances};
 use crate::tape::{Array, Keys, Var};
-use crate::{Member, Network, Result};
+use crate::{Member, Network, Result, each};
 
 /// The rows whose results are held at once.
 const WAVE: usize = 8192;
@@ -36,26 +36,22 @@ impl Evaluator {
         keys: Option<Keys>,
         outputs: impl for<'t> FnOnce(&mut Graph<'t>, &'t Network) -> Result<Vec<Var<'t>>>,
     ) -> Result<Self> {
-        let plan = Plan::new(
-            member,
-            (variances, keys.map_or(Draws::Marginal, |_| Draws::Joint)),
-            false,
-            outputs,
-        )?;
+        let draws = if keys.is_some() { Draws::Joint } else { Draws::Marginal };
+        let plan = Plan::new(member, (variances, draws), false, outputs)?;
         let (keys, experts) = (keys.unwrap_or_default(), plan.experts.len());
         plan.check_memory(member.memory, 1 + experts / 8, 1)?;
-        let fixed = threads::map(
-            (0..=experts).collect(),
-            experts as f64 * plan.fixed_cost(),
-            || (),
-            |(), part| {
-                let mut arrays = Vec::new();
-                plan.run_fixed(part, member, at, &mut arrays, keys)?;
-                plan.program(part).forget_unread(&mut arrays);
-                Ok(arrays)
-            },
-        );
+        let fixed = each((0..=experts).collect(), experts as f64 * plan.fixed_cost(), |part| {
+            let mut arrays = Vec::new();
+            plan.run_fixed(part, member, at, &mut arrays, keys)?;
+            plan.program(part).forget_unread(&mut arrays);
+            Ok(arrays)
+        });
         Ok(Self { fixed: fixed.into_iter().collect::<Result<_>>()?, plan, keys })
+    }
+
+    /// The number of its outputs.
+    pub fn width(&self) -> usize {
+        self.plan.head.outputs.len()
     }
 
     /// Hands `sink` each block's rows and outputs.
@@ -90,16 +86,17 @@ impl Evaluator {
                     self.block(at, experts, rows, arrays).map(|outputs| (rows, outputs))
                 },
             );
-            results
-                .into_iter()
-                .try_for_each(|result| result.map(|(rows, outputs)| sink(rows, &outputs)))?;
+            for result in results {
+                let (rows, outputs) = result?;
+                sink(rows, &outputs);
+            }
         }
         Ok(())
     }
 
     /// A column for each output, all of which must be columns.
     pub fn columns(&self, at: Queries<'_>, selection: Selection<'_>) -> Result<DMatrix<f64>> {
-        let mut table = DMatrix::zeros(at.x.nrows(), self.plan.head.outputs.len());
+        let mut table = DMatrix::zeros(at.x.nrows(), self.width());
         self.for_each_block(at, selection, |rows, outputs| {
             for (mut column, output) in table.column_iter_mut().zip(outputs) {
                 rows.iter()
@@ -117,8 +114,9 @@ impl Evaluator {
         rows: &[usize],
         [chain, head]: &mut [Vec<Array>; 2],
     ) -> Result<Vec<Array>> {
-        let (Self { plan, fixed, keys }, table, mut started) =
-            (self, Table { inputs, targets: None }, Vec::new());
+        let Self { plan, fixed, keys } = self;
+        let table = Table { inputs, targets: None };
+        let mut started = Vec::new();
         for &part in experts {
             plan.run_rows(part, &fixed[part], (table, rows), chain, *keys)?;
             plan.import(part, [&fixed[part], chain], head, &mut started);

@@ -3,6 +3,7 @@
 mod cells;
 mod evaluator;
 mod objective;
+mod sweep;
 
 use gp_core::{MemoryLimit, Queries};
 use gp_simd::LANES;
@@ -10,7 +11,7 @@ use nalgebra::DMatrix;
 
 use crate::graph::{Draws, Graph, Variances};
 use crate::tape::{Array, Keys, Program, Slot, Source, Tape, Var};
-use crate::{Member, Result};
+use crate::{Member, Network, Result};
 pub use cells::Cells;
 pub use evaluator::{Evaluator, Selection};
 pub use objective::{Batch, Objective};
@@ -44,7 +45,7 @@ impl Plan {
         member: &Member,
         (variances, draws): (Variances, Draws),
         with_penalties: bool,
-        outputs: impl for<'t> FnOnce(&mut Graph<'t>, &'t crate::Network) -> Result<Vec<Var<'t>>>,
+        outputs: impl for<'t> FnOnce(&mut Graph<'t>, &'t Network) -> Result<Vec<Var<'t>>>,
     ) -> Result<Self> {
         let tape = Tape::new();
         let mut graph = Graph::new(&tape, &member.network, &member.setting, variances, draws)?;
@@ -62,14 +63,8 @@ impl Plan {
             chains.push(tape.program(&outputs));
             imports.push(places);
         }
-        let points = member
-            .setting
-            .roots
-            .iter()
-            .flat_map(|root| &root.experts)
-            .map(Vec::len)
-            .max()
-            .unwrap_or(1);
+        let experts = member.setting.roots.iter().flat_map(|root| &root.experts);
+        let points = experts.map(Vec::len).max().unwrap_or(1);
         Ok(Self { chains, head, imports, experts: member.setting.experts().collect(), points })
     }
 
@@ -116,10 +111,6 @@ impl Plan {
         })?)
     }
 
-    fn keys(&self, part: usize, keys: Keys) -> Keys {
-        Keys { expert: part, ..keys }
-    }
-
     fn run_fixed(
         &self,
         part: usize,
@@ -128,8 +119,8 @@ impl Plan {
         arrays: &mut Vec<Array>,
         keys: Keys,
     ) -> Result<()> {
-        let (program, (root, expert)) =
-            (self.program(part), self.experts.get(part).copied().unwrap_or_default());
+        let program = self.program(part);
+        let (root, expert) = self.experts.get(part).copied().unwrap_or_default();
         arrays.resize_with(program.fixed.arrays, Array::default);
         for (place, source) in &program.fixed.sources {
             let (array, values) = (&mut arrays[*place], &member.values);
@@ -150,7 +141,7 @@ impl Plan {
                 _ => array.set_scalar(member.nugget),
             }
         }
-        program.forward_fixed(arrays, self.keys(part, keys))
+        program.forward_fixed(arrays, Keys { expert: part, ..keys })
     }
 
     /// The head's imports must be in place already.
@@ -179,7 +170,7 @@ impl Plan {
             let values = &matrix.as_slice()[column * matrix.nrows()..];
             arrays[*place].set_column(rows.iter().map(|&row| values[row]));
         }
-        program.forward_rows(fixed, arrays, self.keys(part, keys))
+        program.forward_rows(fixed, arrays, Keys { expert: part, ..keys })
     }
 
     /// Each export of an expert, with the head's array that it is added to.

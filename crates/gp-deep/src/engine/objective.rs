@@ -1,19 +1,19 @@
 //! The bound and its gradient.
 //!
-//! A block of rows goes forwards through the experts and the head, and straight back. Its adjoints of
-//! the fixed stages are summed in a group, and the groups in order, so threads do not change a result.
+//! The blocks' adjoints of the fixed stages are summed in groups, and the groups in order, so threads
+//! do not change a result.
 
 use std::sync::{Mutex, PoisonError};
 
-use gp_simd::threads;
 use nalgebra::DMatrix;
 
+use super::sweep::{Block, Sweep};
 use super::{Plan, Table};
 use crate::data::{Data, check_inputs};
 use crate::graph::Draws;
 use crate::likelihood::log_likelihood;
 use crate::tape::{Adjoints, Array, Keys, Source, UNIFORM};
-use crate::{Member, Result};
+use crate::{Member, Result, each};
 
 /// The most groups of rows, and the least nanoseconds of forward work in one.
 const GROUPS: usize = 8;
@@ -41,13 +41,6 @@ impl Terms {
     pub fn total(&self) -> f64 {
         self.data - self.kl + self.prior
     }
-}
-
-/// A part's arrays for a block of rows.
-#[derive(Default)]
-struct Block {
-    values: Vec<Array>,
-    adjoints: Adjoints,
 }
 
 /// Below, each list of parts has the batch's experts and then the head.
@@ -105,93 +98,85 @@ impl<'a> Objective<'a> {
         batch: &Batch<'_>,
         gradient: &mut [f64],
     ) -> Result<Terms> {
-        let Self { plan, data, targets, fixed, sums, idle } = self;
-        let shares = batch.experts.iter().map(|&(part, share)| (part, -share));
-        let parts: Vec<(usize, f64)> =
-            shares.chain([(plan.head_part(), batch.prior_share)]).collect();
-        let (experts, height) = (batch.experts.len(), plan.block_rows(batch.rows.len()));
-        let (blocks, row_cost) =
-            (batch.rows.len().div_ceil(height), plan.row_cost(batch.rows.len()));
-        // Threads share the experts if there are several, and the rows if not.
-        let groups = if experts > 1 {
-            1
-        } else {
-            1 << ((row_cost / GROUP_COST) as usize).min(blocks).clamp(1, GROUPS).ilog2()
-        };
-        if fixed.len() < parts.len() {
-            plan.check_memory(member.memory, experts * (1 + groups), experts * groups)?;
-            fixed.resize_with(parts.len(), Vec::new);
+        let penalties = batch.experts.iter().map(|&(part, share)| (part, -share));
+        let parts: Vec<_> = penalties.chain([(self.plan.head_part(), batch.prior_share)]).collect();
+        self.make_room(member, batch)?;
+        self.forward_fixed(member, &parts, batch.keys)?;
+        let data = batch.scale * self.sweep_rows(batch)?;
+        let scalars = self.reverse_fixed(&parts)?;
+        for (&(part, _), sum) in parts.iter().zip(&self.sums[0]) {
+            add_gradient(&self.plan, part, sum, gradient);
         }
-        sums.resize_with(groups, Vec::new);
-        for group in sums.iter_mut() {
-            group.resize_with(group.len().max(parts.len()), Adjoints::default);
+        let (penalties, prior) = scalars.split_at(batch.experts.len());
+        Ok(Terms { data, kl: -penalties.iter().sum::<f64>(), prior: prior[0] })
+    }
+
+    /// Gives each group zero adjoints. Threads share the experts if there are several, and the rows if not.
+    fn make_room(&mut self, member: &Member, batch: &Batch<'_>) -> Result<()> {
+        let (experts, rows) = (batch.experts.len(), batch.rows.len());
+        let blocks = rows.div_ceil(self.plan.block_rows(rows));
+        let worthwhile = ((self.plan.row_cost(rows) / GROUP_COST) as usize).min(blocks);
+        let groups = if experts > 1 { 1 } else { 1 << worthwhile.clamp(1, GROUPS).ilog2() };
+        if self.fixed.len() <= experts {
+            self.plan.check_memory(member.memory, experts * (1 + groups), experts * groups)?;
+            self.fixed.resize_with(experts + 1, Vec::new);
+        }
+        self.sums.resize_with(groups, Vec::new);
+        for group in &mut self.sums {
+            group.resize_with(self.fixed.len(), Adjoints::default);
             group.iter_mut().for_each(Adjoints::clear);
         }
+        Ok(())
+    }
 
-        let fixed_cost = if experts > 1 { experts as f64 * plan.fixed_cost() } else { 0.0 };
-        let stages = parts.iter().zip(fixed.iter_mut()).collect();
-        let run = |(): &mut (), (&(part, _), arrays): (&(usize, f64), &mut Vec<Array>)| {
-            plan.run_fixed(part, member, Some(data.inputs), arrays, batch.keys)
-        };
-        threads::map(stages, fixed_cost, || (), run).into_iter().collect::<Result<()>>()?;
+    /// The work in the parts' fixed stages that threads can share. The head's is slight.
+    fn fixed_cost(&self, parts: usize) -> f64 {
+        if parts > 2 { (parts - 1) as f64 * self.plan.fixed_cost() } else { 0.0 }
+    }
 
-        let rows = Rows {
-            plan,
-            parts: &parts,
-            fixed,
-            table: Table { inputs: data.inputs, targets: Some(targets) },
-            batch,
-        };
-        let idle = &*idle;
-        let totals = threads::map(
-            sums.iter_mut().enumerate().collect(),
-            3.0 * row_cost,
-            || (),
-            |(), (group, sums)| {
-                let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
-                let mut arrays = lock().pop().unwrap_or_default();
-                arrays.resize_with(arrays.len().max(parts.len()), Block::default);
-                let own = batch
-                    .rows
-                    .chunks(height)
-                    .take(blocks * (group + 1) / groups)
-                    .skip(blocks * group / groups);
-                let total = own
-                    .map(|block| rows.there_and_back(block, &mut arrays, sums))
-                    .sum::<Result<f64>>()?;
-                lock().push(arrays);
-                Ok(total)
-            },
-        );
-        let mut terms = Terms {
-            data: batch.scale * totals.into_iter().sum::<Result<f64>>()?,
-            ..Terms::default()
-        };
+    fn forward_fixed(&mut self, member: &Member, parts: &[(usize, f64)], keys: Keys) -> Result<()> {
+        let cost = self.fixed_cost(parts.len());
+        let stages = parts.iter().zip(&mut self.fixed).collect();
+        let outcomes = each(stages, cost, |(&(part, _), arrays)| {
+            self.plan.run_fixed(part, member, Some(self.data.inputs), arrays, keys)
+        });
+        outcomes.into_iter().collect()
+    }
 
-        let [sum, others @ ..] = &mut sums[..] else { return Ok(terms) };
-        let stages = parts.iter().zip(fixed.iter()).zip(sum.iter_mut()).enumerate().collect();
-        let scalars = threads::map(
-            stages,
-            2.0 * fixed_cost,
-            || (),
-            |(), (place, ((&(part, share), arrays), sum))| {
-                others.iter().for_each(|other| sum.add(&other[place]));
-                // The last output is an expert's penalty, or the head's log prior.
-                let program = plan.program(part);
-                let last = program.outputs[program.outputs.len() - 1].index;
-                sum.update(last, (UNIFORM, 1), |seed| *seed.get_mut(0, 0) += share);
-                program.reverse_fixed(arrays, sum).map(|()| share * arrays[last].get(0, 0))
-            },
-        );
-        for ((&(part, _), sum), scalar) in parts.iter().zip(sum.iter()).zip(scalars) {
-            if part == plan.head_part() {
-                terms.prior += scalar?
-            } else {
-                terms.kl -= scalar?
-            }
-            add_gradient(plan, part, sum, gradient);
-        }
-        Ok(terms)
+    /// The sum of the rows' terms.
+    fn sweep_rows(&mut self, batch: &Batch<'_>) -> Result<f64> {
+        let table = Table { inputs: self.data.inputs, targets: Some(&self.targets) };
+        let sweep = Sweep { plan: &self.plan, batch, fixed: &self.fixed, table };
+        let blocks: Vec<_> = batch.rows.chunks(self.plan.block_rows(batch.rows.len())).collect();
+        let (groups, cost) = (self.sums.len(), 3.0 * self.plan.row_cost(batch.rows.len()));
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let totals = each(self.sums.iter_mut().enumerate().collect(), cost, |(group, sums)| {
+            let mut arrays = idle().pop().unwrap_or_default();
+            arrays.resize_with(self.fixed.len(), Block::default);
+            let own = &blocks[blocks.len() * group / groups..blocks.len() * (group + 1) / groups];
+            let terms = own.iter().map(|block| sweep.there_and_back(block, &mut arrays, sums));
+            let total = terms.sum::<Result<f64>>()?;
+            idle().push(arrays);
+            Ok(total)
+        });
+        totals.into_iter().sum()
+    }
+
+    /// Gathers the adjoints in the first group, and carries them back. It returns each part's last
+    /// output, which is an expert's penalty or the head's log prior, times its factor.
+    fn reverse_fixed(&mut self, parts: &[(usize, f64)]) -> Result<Vec<f64>> {
+        let cost = 2.0 * self.fixed_cost(parts.len());
+        let (first, others) = self.sums.split_at_mut(1);
+        let stages = parts.iter().zip(&mut first[0]).enumerate().collect();
+        let scalars = each(stages, cost, |(place, (&(part, factor), sum))| {
+            others.iter().for_each(|other| sum.add(&other[place]));
+            let (program, arrays) = (self.plan.program(part), &self.fixed[place]);
+            let last = program.outputs[program.outputs.len() - 1].index;
+            sum.update(last, (UNIFORM, 1), |seed| *seed.get_mut(0, 0) += factor);
+            program.reverse_fixed(arrays, sum)?;
+            Ok(factor * arrays[last].get(0, 0))
+        });
+        scalars.into_iter().collect()
     }
 }
 
@@ -209,78 +194,5 @@ fn add_gradient(plan: &Plan, part: usize, adjoints: &Adjoints, gradient: &mut [f
                 .for_each(|(sum, term)| *sum += term),
             _ => {}
         }
-    }
-}
-
-/// What the blocks of a batch share.
-struct Rows<'a> {
-    plan: &'a Plan,
-    parts: &'a [(usize, f64)],
-    fixed: &'a [Vec<Array>],
-    table: Table<'a>,
-    batch: &'a Batch<'a>,
-}
-
-impl Rows<'_> {
-    /// Returns the sum of the rows' terms, and adds its adjoints to `sums`.
-    fn there_and_back(
-        &self,
-        rows: &[usize],
-        blocks: &mut [Block],
-        sums: &mut [Adjoints],
-    ) -> Result<f64> {
-        let (Self { plan, parts, fixed, table, batch }, count) = (self, self.parts.len() - 1);
-        let ((experts, head), (sums, head_sums)) =
-            (blocks.split_at_mut(count), sums.split_at_mut(count));
-        let (head, cost) = (&mut head[0], count as f64 * plan.row_cost(rows.len()));
-        let forward = |place: usize, block: &mut Block| {
-            plan.run_rows(
-                parts[place].0,
-                &fixed[place],
-                (*table, rows),
-                &mut block.values,
-                batch.keys,
-            )
-        };
-        threads::map(
-            experts.iter_mut().enumerate().collect(),
-            cost,
-            || (),
-            |(), (place, block)| forward(place, block),
-        )
-        .into_iter()
-        .collect::<Result<()>>()?;
-        let mut started = Vec::new();
-        for (place, block) in experts.iter().enumerate() {
-            plan.import(
-                parts[place].0,
-                [&fixed[place], &block.values],
-                &mut head.values,
-                &mut started,
-            );
-        }
-        forward(count, head)?;
-
-        let terms = plan.head.outputs[0].index;
-        head.adjoints.clear();
-        head.adjoints.update(terms, (rows.len(), 1), |seed| seed.column_mut(0).fill(batch.scale));
-        plan.head
-            .reverse_rows([&fixed[count], &head.values], [&mut head_sums[0], &mut head.adjoints])?;
-        let back = threads::map(
-            experts.iter_mut().zip(sums).enumerate().collect(),
-            2.0 * cost,
-            || (),
-            |(), (place, (block, sums))| {
-                block.adjoints.clear();
-                for (slot, import) in plan.exports(parts[place].0) {
-                    if let Some(seed) = head.adjoints.get(import) {
-                        block.adjoints.update(slot.index, seed.shape(), |sum| sum.add(seed));
-                    }
-                }
-                plan.program(parts[place].0)
-                    .reverse_rows([&fixed[place], &block.values], [sums, &mut block.adjoints])
-            },
-        );
-        back.into_iter().collect::<Result<()>>().map(|()| head.values[terms].column(0).iter().sum())
     }
 }

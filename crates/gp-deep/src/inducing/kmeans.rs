@@ -1,12 +1,13 @@
 //! k-means: greedy k-means++ starts, then Lloyd's rounds.
 
-use gp_simd::{LANES, Lanes, threads, vectorized};
+use gp_simd::{LANES, Lanes, vectorized};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
 use super::{Point, distinct};
-use crate::ops::generator;
+use crate::each;
+use crate::ops::Chance;
 
 const STARTS: usize = 10;
 const ROUNDS: usize = 50;
@@ -89,22 +90,15 @@ pub fn centres(rows: &[Point], count: usize, units: &[f64], seed: u64) -> Vec<Po
     }
     let most = LEAST_SAMPLE.max(ROWS_PER_CENTRE * count);
     if rows.len() > most {
-        rows = rows.sample(&mut generator([seed, 0, u64::MAX, 1]), most).cloned().collect();
+        rows = rows.sample(&mut Chance::RowsForCentres.generator(seed, 0), most).cloned().collect();
     }
-    let (points, work) = (Centres::new(&rows, units), rows.len() * count * units.len());
-    let starts = (0..(BUDGET / work).clamp(1, STARTS) as u64).collect();
-    let fits = threads::map(
-        starts,
-        work as f64 * 10.0,
-        || (),
-        |(), start| {
-            lloyd(
-                &rows,
-                &points,
-                first_centres(&rows, &points, count, &mut generator([seed, start, u64::MAX, 2])),
-            )
-        },
-    );
+    let points = Centres::new(&rows, units);
+    let work = rows.len() * count * units.len();
+    let starts = (0..(BUDGET / work).clamp(1, STARTS)).collect();
+    let fits = each(starts, work as f64 * 10.0, |start| {
+        let rng = &mut Chance::Centres.generator(seed, start);
+        lloyd(&rows, &points, first_centres(&rows, &points, count, rng))
+    });
     fits.into_iter()
         .min_by(|a, b| a.1.total_cmp(&b.1))
         .map(|(centres, _)| distinct(centres))

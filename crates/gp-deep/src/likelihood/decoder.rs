@@ -4,7 +4,8 @@ use gp_core::Warp;
 use gp_scoring::Normal;
 use nalgebra::DMatrix;
 
-use super::{Likelihood, Output, Scaling};
+use super::Likelihood;
+use super::scaling::ColumnScaling;
 use crate::{Member, Result};
 
 /// An output at a member's present parameters.
@@ -25,12 +26,14 @@ pub struct ColumnDecoder {
 }
 
 impl Decoder {
-    pub fn new(member: &Member, output: &Output, scaling: &Scaling) -> Result<Self> {
+    pub fn new(member: &Member, output: usize) -> Result<Self> {
+        let scaling = &member.setting.scalings[output];
+        let output = &member.network.outputs()[output];
         let values = |name: &str| member.parameter(&format!("{}.{name}", output.node));
         let (means, sds, noises) = (values("target_mean")?, values("target_sd")?, values("noise")?);
         let mut numbers =
             ["warp", "pca_warp"].map(|name| values(name).unwrap_or_default().iter().copied());
-        let column = |(place, scaling): (usize, &super::scaling::ColumnScaling)| {
+        let column = |(place, scaling): (usize, &ColumnScaling)| {
             let mut trained = |which: usize, warp: &Warp| {
                 warp.with_values(
                     &numbers[which].by_ref().take(warp.parameters().len()).collect::<Vec<_>>(),

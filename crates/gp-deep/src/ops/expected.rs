@@ -5,6 +5,7 @@
 
 use gp_simd::{Lanes, exp, vectorized};
 
+use super::gaussian::expected_gaussian;
 use crate::Result;
 use crate::family::{Component, Family};
 use crate::tape::{Array, Inputs, Op, Pass, Reader, Var, joint_shape};
@@ -273,6 +274,12 @@ pub fn expected_kernel<'t>(
     columns: &[(Difference<'t>, Var<'t>)],
     slopes: bool,
 ) -> Vec<Var<'t>> {
+    let is_by_row = |(difference, _): &(Difference<'t>, Var<'t>)| {
+        !difference.from.slot.wide && !difference.variance.slot.wide
+    };
+    if family == Family::Rbf && columns.iter().all(is_by_row) {
+        return expected_gaussian(columns, slopes);
+    }
     let (damped, certain): (Vec<_>, Vec<_>) =
         columns.iter().partition(|(difference, _)| slopes || !difference.variance.is_absent());
     let inputs = damped

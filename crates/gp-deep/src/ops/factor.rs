@@ -5,7 +5,7 @@ use gp_linalg::{Cholesky, Write, mirror_lower, zeros};
 use nalgebra::DMatrix;
 
 use super::matrix::{add_symmetric_adjoint, with_scratch};
-use super::sum::write;
+use super::sum::write_products;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 use crate::{Error, Result};
 
@@ -39,7 +39,7 @@ impl Op for Inverse {
     fn reverse(&self, Pass { outputs, seeds, .. }: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
         let inverse = &outputs[0];
         if let Some(seed) = &seeds[1] {
-            write(&mut adjoints[0], None, [(seed.lane_sum(), inverse, None)]);
+            write_products(&mut adjoints[0], None, [(seed.lane_sum(), inverse, None)]);
         }
         let Some(seed) = &seeds[0] else { return Ok(()) };
         with_scratch(|[symmetric, half]| {

@@ -2,7 +2,7 @@
 
 use gp_linalg::{View, Write};
 
-use super::sum::write;
+use super::sum::write_products;
 use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 
@@ -52,7 +52,7 @@ impl Op for Quadratic {
         let [form, product] = outputs else { return Ok(()) };
         product.set_product(inputs[0].view()?, inputs[1].view()?)?;
         form.reshape((inputs[0].shape().0, 1));
-        write(form, Some(0.0), [(1.0, &*product, Some(&inputs[0]))]);
+        write_products(form, Some(0.0), [(1.0, &*product, Some(&inputs[0]))]);
         Ok(())
     }
 
@@ -69,12 +69,16 @@ impl Op for Quadratic {
                 adjoints[0].add_product(1.0, seed.view()?, inputs[1].view()?)?;
             }
             let start = std::mem::take(&mut adjoints[0].is_stale).then_some(0.0);
-            write(&mut adjoints[0], start, of_form.map(|seed| (2.0, &outputs[1], Some(seed))));
+            write_products(
+                &mut adjoints[0],
+                start,
+                of_form.map(|seed| (2.0, &outputs[1], Some(seed))),
+            );
             let parts = [
                 of_form.map(|seed| (1.0, &inputs[0], Some(seed))),
                 of_product.map(|seed| (1.0, seed, None)),
             ];
-            write(right, Some(0.0), parts.into_iter().flatten());
+            write_products(right, Some(0.0), parts.into_iter().flatten());
             let (left, right) = (inputs[0].view()?.transposed(), right.view()?);
             match seeds[1] {
                 Some(_) => adjoints[1].add_product(1.0, left, right),

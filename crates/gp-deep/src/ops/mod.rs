@@ -3,6 +3,7 @@
 
 mod expected;
 mod factor;
+mod gaussian;
 mod map;
 mod matrix;
 mod plain;
@@ -15,8 +16,8 @@ mod warp;
 pub use expected::{Difference, expected_kernel};
 pub use factor::solve_transposed_root;
 pub use plain::plain_kernel;
-pub use random::{DRAWS, Stream, generator};
+pub use random::{Chance, DRAWS, Stream};
 pub use rearrange::{join, row_of};
-pub use sum::{Sum, Term};
+pub use sum::{Sum, Term, write_products};
 pub use trace::second_moment_trace;
 pub use warp::warp;

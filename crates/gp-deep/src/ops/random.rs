@@ -16,9 +16,37 @@ pub const DRAWS: usize = 32;
 /// The cosines in a prior draw. Each draw has its own, so their covariance is exact for any number.
 const FEATURES: usize = 256;
 
-/// The generator for these keys.
-pub fn generator(keys: [u64; 4]) -> StdRng {
+fn generator(keys: [u64; 4]) -> StdRng {
     StdRng::from_seed(bytemuck::cast(keys.map(u64::to_le_bytes)))
+}
+
+/// What needs random numbers outside the nodes.
+#[derive(Clone, Copy)]
+pub enum Chance {
+    Parameters,
+    RowsForCentres,
+    Centres,
+    Batches,
+    Sample,
+    Search,
+    /// The noise of the measurements at this row.
+    Noise(usize),
+}
+
+impl Chance {
+    /// Its generator for one start or draw. The third key is past those of all the [`Stream`]s.
+    pub fn generator(self, seed: u64, round: usize) -> StdRng {
+        let (stream, within) = match self {
+            Self::Parameters => (u64::MAX, 0),
+            Self::RowsForCentres => (u64::MAX, 1),
+            Self::Centres => (u64::MAX, 2),
+            Self::Batches => (u64::MAX, 3),
+            Self::Sample => (u64::MAX, 4),
+            Self::Search => (u64::MAX, 5),
+            Self::Noise(row) => (u64::MAX - 1, row as u64),
+        };
+        generator([seed, round as u64, stream, within])
+    }
 }
 
 /// One of a network's independent sources of randomness.

@@ -3,7 +3,7 @@
 use gp_simd::{Lanes, vectorized};
 
 use crate::Result;
-use crate::tape::{Array, Inputs, Op, Pass, Reader, Slot, chunks_for, joint_shape};
+use crate::tape::{Array, Inputs, Op, Reader, Slot, chunks_for, joint_shape};
 
 /// `factor` · a · b, where a missing b is 1.
 #[derive(Clone, Copy)]
@@ -29,8 +29,6 @@ pub struct Sum<T> {
 pub struct SumOp {
     sum: Sum<usize>,
     wide: bool,
-    /// For each input, the factor and the other operand of each term that it is in.
-    partners: Vec<Vec<(f64, Option<usize>)>>,
 }
 
 impl Sum<Slot> {
@@ -42,27 +40,20 @@ impl Sum<Slot> {
         self.terms.iter().flat_map(|term| [Some(term.a), term.b]).flatten()
     }
 
+    /// The same sum of other operands.
+    pub fn map<T>(&self, change: impl Fn(Slot) -> T) -> Sum<T> {
+        let term =
+            |&Term { factor, a, b }: &Term<Slot>| Term { factor, a: change(a), b: b.map(&change) };
+        Sum { constant: self.constant, terms: self.terms.iter().map(term).collect() }
+    }
+
     /// The operation and its inputs, each once.
-    pub fn into_op(self, wide: bool) -> (SumOp, Vec<Slot>) {
+    pub fn to_op(&self, wide: bool) -> (SumOp, Vec<Slot>) {
         let mut inputs: Vec<Slot> = self.operands().collect();
-        let key = |slot: &Slot| slot.index;
-        inputs.sort_by_key(key);
+        inputs.sort_by_key(|slot| slot.index);
         inputs.dedup();
-        let place = |slot: Slot| inputs.partition_point(|other| key(other) < key(&slot));
-        let terms = self.terms.iter().map(|term| Term {
-            factor: term.factor,
-            a: place(term.a),
-            b: term.b.map(place),
-        });
-        let (sum, mut partners) = (
-            Sum { constant: self.constant, terms: terms.collect() },
-            vec![Vec::new(); inputs.len()],
-        );
-        for &Term { factor, a, b } in &sum.terms {
-            partners[a].push((if b == Some(a) { 2.0 * factor } else { factor }, b));
-            b.into_iter().filter(|&b| b != a).for_each(|b| partners[b].push((factor, Some(a))));
-        }
-        (SumOp { sum, wide, partners }, inputs)
+        let sum = self.map(|slot| inputs.partition_point(|other| other.index < slot.index));
+        (SumOp { sum, wide }, inputs)
     }
 }
 
@@ -75,27 +66,8 @@ impl Op for SumOp {
             .terms
             .iter()
             .map(|term| (term.factor, inputs.get(term.a), term.b.map(|b| inputs.get(b))));
-        write(out, Some(self.sum.constant), terms);
+        write_products(out, Some(self.sum.constant), terms);
         Ok(())
-    }
-
-    fn reverse(&self, Pass { inputs, seeds, .. }: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
-        let Some(seed) = &seeds[0] else { return Ok(()) };
-        for (adjoint, partners) in adjoints.iter_mut().zip(&self.partners) {
-            let start = std::mem::take(&mut adjoint.is_stale).then_some(0.0);
-            write(
-                adjoint,
-                start,
-                partners
-                    .iter()
-                    .map(|&(factor, other)| (factor, seed, other.map(|other| inputs.get(other)))),
-            );
-        }
-        Ok(())
-    }
-
-    fn takes_stale_adjoints(&self) -> bool {
-        true
     }
 }
 
@@ -103,16 +75,16 @@ impl Op for SumOp {
 pub type Product<'a> = (f64, &'a Array, Option<&'a Array>);
 
 /// The most products that are taken in one pass over the memory.
-const FUSED: usize = 3;
+const FUSED: usize = 4;
 
 /// Adds products to `out`, or to `start` in its place. Each is summed along a side that `out` lacks.
-pub fn write<'a>(
+pub fn write_products<'a>(
     out: &mut Array,
     mut start: Option<f64>,
     products: impl IntoIterator<Item = Product<'a>>,
 ) {
-    let (mut batch, mut count, mut shape) =
-        ([Operands { factor: 0.0, a: Reader::ZERO, b: Reader::ZERO }; FUSED], 0, out.shape());
+    let mut batch = [Operands { factor: 0.0, a: Reader::ZERO, b: Reader::ZERO }; FUSED];
+    let (mut count, mut shape) = (0, out.shape());
     for (factor, a, b) in products {
         let own = joint_shape([&*out, a, b.unwrap_or(a)]);
         if count == FUSED || (count > 0 && own != shape) {
@@ -136,6 +108,7 @@ fn pass(out: &mut Array, start: Option<f64>, shape: (usize, usize), batch: &[Ope
         [a] => fused_pass(out, start, shape, [a]),
         [a, b] => fused_pass(out, start, shape, [a, b]),
         [a, b, c] => fused_pass(out, start, shape, [a, b, c]),
+        [a, b, c, d] => fused_pass(out, start, shape, [a, b, c, d]),
         _ => start.into_iter().for_each(|constant| out.lanes.fill(constant.into())),
     });
 }

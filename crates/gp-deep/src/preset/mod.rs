@@ -2,6 +2,7 @@
 
 mod growth;
 mod networks;
+mod phases;
 mod polish;
 mod scales;
 mod search;
@@ -15,7 +16,8 @@ use gp_kernels::{Kernel, Param, auto};
 use crate::family::Family;
 use crate::nodes::Walk;
 use crate::{Data, Model, Note, Progress, Report, Result, Training};
-use search::{Phases, Search};
+use phases::Phases;
+use search::Search;
 
 /// The places in a deep preset's mixture, and in one whose members are slow to train.
 const PLACES: usize = 8;
@@ -122,13 +124,15 @@ impl Preset {
         }
         // Experts would trade the prior's variance for their own biases, which nothing prices, and
         // be too sure far from the data.
-        let has_experts = self.experts.is_some_and(|experts| experts > 1);
-        if has_experts {
+        if self.has_experts() {
             training = training.hold("f.bias").hold("f.target_sd");
         }
         let (model, mut report) = if self.method == Method::Flat {
             let (mut model, mut report) = network.fit_with_progress(data, &training, progress)?;
-            if !has_experts && data.inputs.variances.is_none() && report.stop != Stop::Cancelled {
+            if !self.has_experts()
+                && data.inputs.variances.is_none()
+                && report.stop != Stop::Cancelled
+            {
                 polish::polish(&mut model, &mut report, data, &training)?;
             }
             (model, report)
@@ -140,6 +144,10 @@ impl Preset {
         let is_few = data.len() < enough || report.notes.iter().any(has_few_sites);
         report.notes.extend(is_few.then_some(Note::TooFewRows));
         Ok((model, Report { duration: began.elapsed(), ..report }))
+    }
+
+    fn has_experts(&self) -> bool {
+        self.experts.is_some_and(|experts| experts > 1)
     }
 
     fn fit_mixture(
@@ -161,11 +169,12 @@ impl Preset {
         // The moments of one long step are exact, and it costs a tenth of ten short ones.
         let network =
             deep.network_with(Walk { steps: 1, step: 0.1, amplitude: 5.0.into() }, data)?;
-        let cost = network.start(data, &training)?.members[0].step_cost(data, &training)?;
+        let untrained = network.start(data, &training)?;
+        let cost = untrained.members[0].step_cost(data, &training)?;
         let places = if cost > SLOW_STEP { FEW_PLACES } else { PLACES };
         let starts = self.restarts.map(|restarts| restarts + 1);
         let (mut model, starts) = if self.method == Method::Walk {
-            Search::new(&network, &training).best(data, places - 1, starts, phases)?
+            Search::new(&network, &training).best(untrained, data, places - 1, starts, phases)?
         } else {
             let starts = starts.unwrap_or(places - 1);
             (network.start(data, &training.clone().restarts(starts - 1))?, starts)

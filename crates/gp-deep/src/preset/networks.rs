@@ -1,8 +1,10 @@
 //! The presets' graphs, and their sizes.
 
+use gp_core::MemoryLimit;
 use gp_kernels::{Kernel, auto, rbf};
 
 use super::{Method, Preset};
+use crate::member::check_parameters_fit;
 use crate::nodes::{Gp, Input, Walk};
 use crate::{Data, Error, Inducing, Network, Output, Result};
 
@@ -21,13 +23,18 @@ impl Preset {
 
     pub(super) fn network_with(&self, walk: Walk, data: &Data<'_>) -> Result<Network> {
         self.check(data)?;
+        let (experts, points) = (self.experts.unwrap_or(1), self.points_for(data));
+        // The pilot fit below takes a while, so what can be refused is refused first.
+        let pool = experts.saturating_mul(points).min(data.len());
+        check_parameters_fit(MemoryLimit(self.memory_limit), pool, 1)?;
         let (width, uncertain) = (data.inputs.x.ncols(), data.inputs.variances.is_some());
-        let root = Input { uncertain, inducing: self.inducing_for(data), ..Input::new(0..width) };
+        let inducing = Inducing::experts(experts, points);
+        let root = Input { uncertain, inducing, ..Input::new(0..width) };
         // A noise that starts far too low never recovers, so a mere start is left to the data.
         let is_a_start = self.steps.is_none()
             && self.noise.value().is_some_and(|start| start > 0.0 && self.noise == start.into());
-        let (builder, mut noise) =
-            (Network::builder(), if is_a_start { auto() } else { self.noise });
+        let mut noise = if is_a_start { auto() } else { self.noise };
+        let builder = Network::builder();
         let kernel = self.kernel.clone().unwrap_or_else(|| rbf(auto()));
         let node = |outputs| Gp { kernel: kernel.clone(), outputs, ..Gp::default() };
         let builder = match self.method {
@@ -69,21 +76,16 @@ impl Preset {
     }
 
     /// Deep networks overfit with many points, and a flat one only gains by them.
-    fn inducing_for(&self, data: &Data<'_>) -> Inducing {
+    fn points_for(&self, data: &Data<'_>) -> usize {
         let (rows, experts) = (data.len(), self.experts.unwrap_or(1));
+        let is_uncertain = data.inputs.variances.is_some();
         let points = match self.method {
-            Method::Flat if data.inputs.variances.is_some() => {
-                if data.inputs.x.ncols() > 1 {
-                    100
-                } else {
-                    40
-                }
-            }
-            Method::Flat if experts > 1 => 100,
+            Method::Flat if is_uncertain && data.inputs.x.ncols() == 1 => 40,
+            Method::Flat if is_uncertain || self.has_experts() => 100,
             Method::Flat => (12 * rows.isqrt()).clamp(128, 500),
             Method::Deep => (rows / 6 / experts.max(1)).clamp(16, 128),
             Method::Walk => (rows / 4 / experts.max(1)).clamp(16, 96),
         };
-        Inducing::experts(experts, self.inducing.unwrap_or(points))
+        self.inducing.unwrap_or(points)
     }
 }

@@ -60,7 +60,7 @@ fn widened(member: &Member, factor: f64) -> Result<Member> {
 /// a = (σ² I + AᵀA)⁻¹ Aᵀ z, where A = l L⁻ᵀ and z is the standardised target less the bias. It
 /// returns MacKay's factor for the prior's variance: |a|² over the number of directions that are learned.
 fn solve_mean(member: &mut Member, data: &Data<'_>) -> Result<f64> {
-    let decoder = Decoder::new(member, &member.network.outputs()[0], &member.setting.scalings[0])?;
+    let decoder = Decoder::new(member, 0)?;
     let (target, bias) = (&decoder.columns[0], member.parameter("f.bias")?[0]);
     let factor = prior_factor(member, "f", 0)?;
     let mut normal = DMatrix::identity(factor.order(), factor.order()) * target.noise.powi(2);

@@ -1,6 +1,6 @@
 //! A flat model's starts. Its length scales live on its root, where they are in the inputs' units.
 
-use gp_core::{FitOptions, Noise};
+use gp_core::{FitOptions, Noise, Solver};
 use gp_kernels::{Kernel, Param, Prior, Role, Values, auto, bounded, fixed, matern52, rbf};
 
 use super::Preset;
@@ -11,6 +11,8 @@ use crate::{Data, Error, Model, Result};
 
 /// The rows of the exact fit that gives the scales their starts.
 const PILOT_ROWS: usize = 400;
+/// Experts can follow detail that so few would miss, so theirs is a Vecchia fit to this many.
+const DETAILED_ROWS: usize = 10_000;
 
 /// What an exact model on a sample found. Its search avoids the optimum where all is noise.
 struct Pilot {
@@ -33,9 +35,8 @@ impl Preset {
         };
         let pilot =
             self.pilot(&kernel, data).unwrap_or(Pilot { scales: Vec::new(), noise: auto() });
-        // Each of several experts could fit its own part with a scale that is far too long.
-        let room =
-            if self.experts.is_some_and(|experts| experts > 1) { 1.5 } else { f64::INFINITY };
+        // Each of several experts could fit its few rows with a scale that is far too long.
+        let room = if self.has_experts() && data.len() <= PILOT_ROWS { 1.5 } else { f64::INFINITY };
         let written = values.iter().find(|(name, _)| name == "length_scale");
         let sds: Vec<f64> =
             data.inputs.x.column_iter().map(|column| mean_and_sd(column.as_slice()).1).collect();
@@ -73,11 +74,15 @@ impl Preset {
     fn pilot(&self, kernel: &Kernel, data: &Data<'_>) -> Option<Pilot> {
         let gp =
             gp_core::Gp::new(kernel.clone(), Noise::fitted()).ok()?.with_warp(self.warp.clone());
+        let (gp, rows) = match self.has_experts() && data.len() > PILOT_ROWS {
+            true => (gp.with_solver(Solver::vecchia()), DETAILED_ROWS),
+            false => (gp, PILOT_ROWS),
+        };
         let options = FitOptions::default().seed(self.seed);
         let fit = |rows: &Data<'_>| {
             gp_simd::threads::serially(|| gp.fit(rows.inputs.x, rows.y.as_slice(), &options))
         };
-        let (exact, _) = data.with_rows(&data.sample(PILOT_ROWS, self.seed), fit).ok()?;
+        let (exact, _) = data.with_rows(&data.sample(rows, self.seed), fit).ok()?;
         let scales = exact.parameters().into_iter().filter(|found| found.role == Role::Length);
         let warped: Vec<f64> = exact.data().1.iter().map(|&y| exact.warp().forward(y).0).collect();
         let (total, found) = (mean_and_sd(&warped).1.powi(2), exact.noise_variance()?);

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use gp_simd::threads;
 use rand::RngExt;
 
 use super::growth::{Grown, STAGES, STEPS, grow, stretch_field};
-use crate::ops::generator;
+use super::phases::Phases;
+use crate::ops::Chance;
 use crate::train::{Batching, seed_of};
-use crate::{Data, Model, Network, Progress, Result, Training};
+use crate::{Data, Model, Network, Progress, Result, Training, each};
 
 /// The nanoseconds of work that the search aims at, and the most starts that it spends them on.
 const BUDGET: f64 = 4e10;
@@ -22,32 +22,6 @@ const ROUND: usize = 8;
 const FAMILIES: usize = 3;
 /// The share of a fit's progress at which the search ends.
 const END: f64 = 0.85;
-
-/// Reports the progress of several trainings as that of one.
-pub struct Phases<'a> {
-    progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
-    fraction: f64,
-    pub steps: usize,
-    pub is_cancelled: bool,
-}
-
-impl<'a> Phases<'a> {
-    pub fn new(progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>) -> Self {
-        Self { progress, fraction: 0.0, steps: 0, is_cancelled: false }
-    }
-
-    /// The callback of a phase that ends at this fraction of the whole.
-    pub fn next(&mut self, end: f64) -> impl FnMut(&Progress) -> ControlFlow<()> {
-        let (start, steps) = (std::mem::replace(&mut self.fraction, end), self.steps);
-        move |state| {
-            self.steps = steps + state.steps;
-            let fraction = start + (end - start) * state.fraction;
-            let flow = (self.progress)(&Progress { fraction, steps: self.steps, ..*state });
-            self.is_cancelled |= flow.is_break();
-            flow
-        }
-    }
-}
 
 pub struct Search<'a> {
     network: &'a Network,
@@ -69,12 +43,12 @@ impl<'a> Search<'a> {
     /// A model of the `keep` starts with the highest bounds, and the number of starts.
     pub fn best(
         &self,
+        untrained: Model,
         data: &Data<'_>,
         keep: usize,
         starts: Option<usize>,
         phases: &mut Phases<'_>,
     ) -> Result<(Model, usize)> {
-        let untrained = self.network.start(data, &self.training)?;
         let cost = STEPS as f64 * untrained.members[0].step_cost(data, &self.training)?;
         let starts = starts.unwrap_or(((BUDGET / cost) as usize).clamp(keep, MOST_STARTS));
         if phases.is_cancelled {
@@ -95,25 +69,17 @@ impl<'a> Search<'a> {
         starts: usize,
         mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Vec<Entry>> {
-        let (mut pool, mut steps, fresh) = (Vec::<Entry>::new(), 0, starts.div_ceil(3 * ROUND));
+        let (mut pool, mut steps) = (Vec::<Entry>::new(), 0);
+        let fresh = starts.div_ceil(3 * ROUND);
         for (round, first) in (0..starts).step_by(ROUND).enumerate() {
             let families =
                 round.checked_sub(fresh).map(|age| ROUND.saturating_sub(age).max(FAMILIES));
-            let (parents, last) =
-                (leaders(&pool, families.unwrap_or(0)), starts.min(first + ROUND));
-            let outcomes = threads::map(
-                (first..last).collect(),
-                BUDGET,
-                || (),
-                |(), start: usize| {
-                    self.start(
-                        start,
-                        parents.get(start % parents.len().max(1)).copied(),
-                        data,
-                        sample,
-                    )
-                },
-            );
+            let parents = leaders(&pool, families.unwrap_or(0));
+            let last = starts.min(first + ROUND);
+            let outcomes = each((first..last).collect(), BUDGET, |start: usize| {
+                let parent = parents.get(start % parents.len().max(1)).copied();
+                self.start(start, parent, data, sample)
+            });
             let (sound, mut lost): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Result::is_ok);
             steps += sound.iter().flatten().map(|(_, grown)| grown.steps).sum::<usize>();
             pool.extend(sound.into_iter().flatten());
@@ -137,7 +103,7 @@ impl<'a> Search<'a> {
         sample: &Data<'_>,
     ) -> Result<Entry> {
         let training = self.training.clone().seed(seed_of(&self.training, number));
-        let rng = &mut generator([training.seed, 0, u64::MAX, 5]);
+        let rng = &mut Chance::Search.generator(training.seed, 0);
         let (family, model, stage) = match parent {
             Some((family, grown)) => {
                 (*family, grown.model.clone(), rng.random_range(2..STAGES - 1))

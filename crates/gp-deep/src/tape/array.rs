@@ -48,13 +48,18 @@ pub struct Reader<'a> {
     pub steps: Steps,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub const ZERO: Self = Self { lanes: &[Lanes::ZERO], steps: Steps { chunk: 0, column: 0 } };
     pub const ONE: Self = Self { lanes: &[Lanes([1.0; LANES])], ..Self::ZERO };
 
     #[inline(always)]
     pub fn at(&self, chunk: usize, column: usize) -> Lanes {
-        self.lanes[self.steps.at(chunk, column)]
+        *self.get(chunk, column)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, chunk: usize, column: usize) -> &'a Lanes {
+        &self.lanes[self.steps.at(chunk, column)]
     }
 }
 
@@ -96,8 +101,13 @@ impl Array {
 
     #[inline(always)]
     pub fn add_at(&mut self, chunk: usize, column: usize, term: Lanes) {
+        *self.lanes_mut(chunk, column) += term;
+    }
+
+    #[inline(always)]
+    pub fn lanes_mut(&mut self, chunk: usize, column: usize) -> &mut Lanes {
         let place = self.steps().at(chunk, column);
-        self.lanes[place] += term;
+        &mut self.lanes[place]
     }
 
     #[inline(always)]

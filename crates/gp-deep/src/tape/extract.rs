@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::program::Step;
+use super::program::{Stage, Step};
 use super::{Action, Program, Record, Slot, Tape, Var};
 use crate::ops::{Sum, Term};
 
@@ -18,37 +18,56 @@ impl Action {
 
 impl Tape {
     pub fn program(&self, outputs: &[Var<'_>]) -> Program {
-        let (outputs, count) =
-            (outputs.iter().map(|var| var.slot).collect::<Vec<_>>(), self.slot_count());
+        let outputs: Vec<_> = outputs.iter().map(|var| var.slot).collect();
+        let count = self.slot_count();
         let (mut records, uses) = prune(&self.records.borrow(), &outputs, count);
         merge_sums(&mut records, &uses);
         let (records, _) = prune(&records, &outputs, count);
 
-        let (mut program, mut places) = (Program::default(), vec![0; count]);
-        for Record { action, outputs } in records {
-            let stage = if outputs[0].per_row { &mut program.rows } else { &mut program.fixed };
-            let first = stage.arrays;
-            outputs.iter().zip(first..).for_each(|(slot, place)| places[slot.index] = place);
-            stage.arrays += outputs.len();
-            stage.wide_arrays += outputs.iter().filter(|slot| slot.wide).count();
-            let (op, inputs) = match action {
-                Action::Read(source) => {
-                    stage.sources.push((first, source));
-                    continue;
-                }
-                Action::Sum(sum) => {
-                    let (op, inputs) = sum.into_op(outputs[0].wide);
-                    (Arc::new(op) as _, inputs)
-                }
-                Action::Apply(op, inputs) => (op, inputs),
-            };
-            let inputs = inputs.into_iter().map(|slot| Slot { index: places[slot.index], ..slot });
-            stage.steps.push(Step { op, inputs: inputs.collect(), outputs: first..stage.arrays });
-        }
-        program.outputs =
-            outputs.into_iter().map(|slot| Slot { index: places[slot.index], ..slot }).collect();
-        program
+        lay_out(records, &outputs, count)
     }
+}
+
+/// Gives each record's arrays their places in its stage.
+fn lay_out(records: Vec<Record>, outputs: &[Slot], slots: usize) -> Program {
+    let mut places = vec![0; slots];
+    // Each pair holds the fixed stage's and then the rows'.
+    let mut stages: [Stage; 2] = Default::default();
+    let mut sums: [Vec<Option<Sum<Slot>>>; 2] = Default::default();
+    let mut trained: [Vec<bool>; 2] = Default::default();
+    let is_trained =
+        |trained: &[Vec<bool>; 2], slot: Slot| trained[usize::from(slot.per_row)][slot.index];
+    for Record { action, outputs } in records {
+        let own = usize::from(outputs[0].per_row);
+        let (stage, first) = (&mut stages[own], trained[own].len());
+        outputs.iter().zip(first..).for_each(|(slot, place)| places[slot.index] = place);
+        let placed = |slot: Slot| Slot { index: places[slot.index], ..slot };
+        stage.arrays += outputs.len();
+        stage.wide_arrays += outputs.iter().filter(|slot| slot.wide).count();
+        let (op, inputs, sum) = match action {
+            Action::Read(source) => {
+                trained[own].push(source.is_trained());
+                stage.sources.push((first, source));
+                continue;
+            }
+            Action::Sum(sum) => {
+                let (op, inputs) = sum.to_op(outputs[0].wide);
+                (Arc::new(op) as _, inputs, Some(sum.map(placed)))
+            }
+            Action::Apply(op, inputs) => (op, inputs, None),
+        };
+        let inputs: Vec<_> = inputs.into_iter().map(placed).collect();
+        let reads_trained = inputs.iter().any(|&slot| is_trained(&trained, slot));
+        trained[own].resize(stage.arrays, reads_trained);
+        stage.steps.push(Step { op, inputs, outputs: first..stage.arrays });
+        sums[own].push(sum);
+    }
+    for ((stage, sums), per_row) in stages.iter_mut().zip(&sums).zip([false, true]) {
+        stage.plan_reverse(per_row, sums, |slot| is_trained(&trained, slot));
+    }
+    let [fixed, rows] = stages;
+    let outputs = outputs.iter().map(|&slot| Slot { index: places[slot.index], ..slot }).collect();
+    Program { fixed, rows, outputs }
 }
 
 /// The records that the outputs need, and how often each slot is used among them.

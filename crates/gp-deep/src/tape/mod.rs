@@ -4,9 +4,11 @@
 //! reverse pass, and a [`Program`] composes them. A part of a signal that is absent is the tape's
 //! zero, and arithmetic with it records nothing.
 
+mod adjoints;
 mod array;
 mod extract;
 mod program;
+mod reverse;
 mod var;
 
 use std::cell::RefCell;
@@ -16,8 +18,9 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::ops::Sum;
+pub use adjoints::Adjoints;
 pub use array::{Array, Reader, UNIFORM, chunks_for, joint_shape};
-pub use program::{Adjoints, Program};
+pub use program::Program;
 pub use var::Var;
 
 /// Where an array is kept, with what is known of its shape beforehand.
@@ -61,6 +64,12 @@ pub enum Source {
     RowNumber,
     /// The sum over the experts of what their programs export under this number.
     Import(usize),
+}
+
+impl Source {
+    fn is_trained(&self) -> bool {
+        matches!(self, Self::Shared(_) | Self::OwnScalar(_) | Self::OwnVector(_) | Self::Import(_))
+    }
 }
 
 /// What keys an operation's random numbers, besides its own name.
@@ -119,7 +128,7 @@ pub struct Pass<'a> {
 pub trait Op: Send + Sync {
     fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()>;
 
-    /// Adds to the adjoint of each input. Operations that only draw have nothing to add.
+    /// Adds to the adjoint of each input. Sums, and operations that only draw, have none.
     fn reverse(&self, _pass: Pass<'_>, _adjoints: &mut [Array]) -> Result<()> {
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{Error, LaplaceForecast, Likelihood, Member, Model, Output, Result};
 /// One column of a model's targets.
 ///
 /// A mixture's forecast has the mean and the variance of its members' together, under their warp.
-/// Queries are a matrix of inputs or [`Queries::uncertain`], and each takes about 60 bytes.
+/// Queries are a matrix of inputs or [`Queries::uncertain`].
 pub struct Target<'m> {
     model: &'m Model,
     number: usize,
@@ -29,27 +29,16 @@ pub struct Target<'m> {
 
 impl<'m> Target<'m> {
     pub(crate) fn new(model: &'m Model, number: usize) -> Result<Self> {
-        let (network, mut column, mut first, mut place) = (model.network(), number, 0, 0);
-        check_count("the target's number", 0, network.targets() - 1, number)?;
-        let outputs: Vec<_> = network.output_widths().collect();
-        while column >= outputs[place].0.targets(outputs[place].1) {
-            (column, first, place) = (
-                column - outputs[place].0.targets(outputs[place].1),
-                first + outputs[place].1,
-                place + 1,
-            );
+        check_count("the target's number", 0, model.network().targets() - 1, number)?;
+        let outputs: Vec<_> = model.network().output_widths().collect();
+        let (mut place, mut column, mut first) = (0, number, 0);
+        for &(output, width) in &outputs {
+            let Some(later) = column.checked_sub(output.targets(width)) else { break };
+            (place, column, first) = (place + 1, later, first + width);
         }
         let (output, width) = outputs[place];
         let members = model.members.iter().filter(|_| !output.is_categorical());
-        let decoders = members
-            .map(|member| {
-                Decoder::new(
-                    member,
-                    &member.network.outputs()[place],
-                    &member.setting.scalings[place],
-                )
-            })
-            .collect::<Result<_>>()?;
+        let decoders = members.map(|member| Decoder::new(member, place)).collect::<Result<_>>()?;
         Ok(Self { model, number, output, place, column, columns: first..first + width, decoders })
     }
 
@@ -141,19 +130,23 @@ impl<'m> Target<'m> {
     /// The mean and the sd of the warped function plus noise of this variance.
     fn warped_moments(&self, at: Queries<'_>, noise: f64) -> Result<(Vec<f64>, Vec<f64>)> {
         self.check_law()?;
-        let (rows, place) = (at.x.nrows(), self.columns.start + self.column);
-        let (mut means, mut sums, mut total) = (vec![0.0; rows], vec![0.0; rows], 0.0);
+        // Welford's running mean and sum of squares, over the members.
+        let (mut means, mut sums) = (vec![0.0; at.x.nrows()], vec![0.0; at.x.nrows()]);
+        let mut total = 0.0;
         for (member, decoder) in self.model.members.iter().zip(&self.decoders) {
-            let (moments, column) = (member.output_moments(at)?, &decoder.columns[self.column]);
-            let weight = member.weight as f64;
+            let (column, weight) = (&decoder.columns[self.column], member.weight as f64);
             total += weight;
             let share = weight / total;
-            for (row, (mean, sum)) in means.iter_mut().zip(&mut sums).enumerate() {
-                let gap = column.mean + column.sd * moments.mean[(row, place)] - *mean;
-                let variance = column.sd.powi(2) * moments.variance[(row, place)];
-                *mean += share * gap;
-                *sum += weight * (variance + (1.0 - share) * gap * gap);
-            }
+            member.stream_moments(
+                at,
+                self.columns.start + self.column,
+                |row, mean, variance| {
+                    let gap = column.mean + column.sd * mean - means[row];
+                    means[row] += share * gap;
+                    sums[row] +=
+                        weight * (column.sd.powi(2) * variance + (1.0 - share) * gap * gap);
+                },
+            )?;
         }
         sums.iter_mut().for_each(|sum| *sum = (*sum / total + noise).sqrt());
         Ok((means, sums))

@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::Target;
 use crate::likelihood::Decoder;
-use crate::ops::generator;
+use crate::ops::Chance;
 use crate::signal::Column;
 use crate::tape::{Keys, Var};
 use crate::{Result, cubature};
@@ -20,8 +20,8 @@ const HERMITE_POINTS: usize = 8;
 struct Site<'a> {
     decoder: &'a Decoder,
     target: usize,
-    /// Its row and its number.
-    keys: [u64; 2],
+    row: usize,
+    draw: usize,
     /// For each column that the target depends on, its value and the sd of its jitter.
     columns: &'a [(f64, f64)],
 }
@@ -53,17 +53,9 @@ impl Target<'_> {
         count: usize,
         seed: u64,
     ) -> Result<DMatrix<f64>> {
-        self.sample(
-            at.into(),
-            (count, 1),
-            Keys { seed, ..Keys::default() },
-            |column| column.rows.draws,
-            |site, out| {
-                out[0] = site.decoder.decode(site.target, |column| {
-                    site.columns[column - site.decoder.sources(site.target).start].0
-                })
-            },
-        )
+        let keys = Keys { seed, ..Keys::default() };
+        let plain = |site: &Site<'_>, out: &mut [f64]| out[0] = site.observe(0.0, |_| 0.0);
+        self.sample(at.into(), (count, 1), keys, |column| column.rows.draws, plain)
     }
 
     /// For each realization, the mean of a measurement: the noise and the input jitter are averaged
@@ -91,20 +83,12 @@ impl Target<'_> {
         for (node, _) in &mut rule {
             node.iter_mut().rev().skip(1).for_each(|score| *score = decoder.unit_noise(*score));
         }
-        self.sample(
-            at,
-            (count, 1),
-            Keys { seed, antithetic: true, ..Keys::default() },
-            |column| column.realization,
-            |site, out| {
-                out[0] = rule
-                    .iter()
-                    .map(|(node, weight)| {
-                        weight * site.observe(node[node.len() - 1], |column| node[column])
-                    })
-                    .sum();
-            },
-        )
+        let average = |site: &Site<'_>, out: &mut [f64]| {
+            let at_node = |node: &[f64]| site.observe(node[node.len() - 1], |column| node[column]);
+            out[0] = rule.iter().map(|(node, weight)| weight * at_node(node)).sum();
+        };
+        let keys = Keys { seed, antithetic: true, ..Keys::default() };
+        self.sample(at, (count, 1), keys, |column| column.realization, average)
     }
 
     /// Samples of a new observation: `each` in neighbouring columns for every realization, with their
@@ -120,41 +104,26 @@ impl Target<'_> {
         each: usize,
         seed: u64,
     ) -> Result<DMatrix<f64>> {
-        // A lattice whose stride is near the golden section covers the square evenly.
-        let gcd = |mut a: usize, mut b: usize| {
-            while b > 0 {
-                (a, b) = (b, a % b);
-            }
-            a
+        let stride = lattice_stride(each);
+        let score = |step: usize, shift: f64| {
+            let level = (step as f64 / each as f64 + shift).fract();
+            Normal::quantile_of(0.0, 1.0, level.max(1e-16))
         };
-        let stride =
-            ((0.618 * each as f64) as usize..).find(|&stride| gcd(stride, each) <= 1).unwrap_or(1);
-        self.sample(
-            at.into(),
-            (count, each),
-            Keys { seed, ..Keys::default() },
-            |column| column.realization,
-            |site, out| {
-                let first = self.columns.start + site.decoder.sources(site.target).start;
-                let mut rng = generator([seed, site.keys[1], u64::MAX - 1, site.keys[0]]);
-                let shifts: Vec<f64> =
-                    (0..=first + site.columns.len()).map(|_| rng.random()).collect();
-                let score = |step: usize, shift: f64| {
-                    Normal::quantile_of(
-                        0.0,
-                        1.0,
-                        (step as f64 / each as f64 + shift).fract().max(1e-16),
-                    )
+        let measure = |site: &Site<'_>, out: &mut [f64]| {
+            // One shift for the jitter, and one for the noise of each of the outputs' columns.
+            let first = self.columns.start + site.decoder.sources(site.target).start;
+            let mut rng = Chance::Noise(site.row).generator(seed, site.draw);
+            let shifts: Vec<f64> = (0..=first + site.columns.len()).map(|_| rng.random()).collect();
+            for (sample, out) in out.iter_mut().enumerate() {
+                let noise = |column: usize| {
+                    site.decoder
+                        .unit_noise(score(sample * stride % each, shifts[1 + first + column]))
                 };
-                for (sample, out) in out.iter_mut().enumerate() {
-                    let noise = |column: usize| {
-                        site.decoder
-                            .unit_noise(score(sample * stride % each, shifts[1 + first + column]))
-                    };
-                    *out = site.observe(score(sample, shifts[0]), noise);
-                }
-            },
-        )
+                *out = site.observe(score(sample, shifts[0]), noise);
+            }
+        };
+        let keys = Keys { seed, ..Keys::default() };
+        self.sample(at.into(), (count, each), keys, |column| column.realization, measure)
     }
 
     /// Has `fill` write `each` results for every row and realization. The members take turns, as many
@@ -184,53 +153,40 @@ impl Target<'_> {
             let node = member.network.find(&member.network.outputs()[self.place].node)?;
             let own_count = (count - turn).div_ceil(turns.len());
             let draws = member.draw(node, at, own_count, Keys { seed, ..keys }, part)?;
-            let jitter = at
-                .variances
-                .map(|_| member.output_moments(at))
-                .transpose()?
-                .map(|moments| moments.jitter);
-            let own = samples
-                .as_mut_slice()
-                .chunks_mut(rows * each)
-                .enumerate()
-                .skip(turn)
-                .step_by(turns.len());
-            threads::map(
-                own.collect(),
-                100.0 * (rows * width) as f64,
-                || (Vec::new(), vec![0.0; each]),
-                |(columns, out), (draw, block)| {
-                    for row in 0..rows {
-                        let sd = |column| {
-                            jitter.as_ref().map_or(0.0, |jitter| {
-                                jitter[(row, self.columns.start + column)].sqrt()
-                            })
-                        };
-                        columns.clear();
-                        columns.extend(decoder.sources(self.column).map(|column: usize| {
-                            (draws[column][(row, draw / turns.len())], sd(column))
-                        }));
-                        fill(
-                            &Site {
-                                decoder,
-                                target: self.column,
-                                keys: [row as u64, draw as u64],
-                                columns,
-                            },
-                            out,
-                        );
-                        block[row..]
-                            .iter_mut()
-                            .step_by(rows)
-                            .zip(out.iter())
-                            .for_each(|(entry, value)| *entry = *value);
+            let moments = at.variances.map(|_| member.output_moments(at)).transpose()?;
+            let jitter = |row, column| match &moments {
+                Some(moments) => moments.jitter[(row, self.columns.start + column)].sqrt(),
+                None => 0.0,
+            };
+            let blocks = samples.as_mut_slice().chunks_mut(rows * each).enumerate();
+            let own = blocks.skip(turn).step_by(turns.len()).collect();
+            let scratch = || (Vec::new(), vec![0.0; each]);
+            let cost = 100.0 * (rows * width) as f64;
+            threads::map(own, cost, scratch, |(columns, out), (draw, block)| {
+                for row in 0..rows {
+                    let source = |column: usize| {
+                        (draws[column][(row, draw / turns.len())], jitter(row, column))
+                    };
+                    columns.clear();
+                    columns.extend(decoder.sources(self.column).map(source));
+                    fill(&Site { decoder, target: self.column, row, draw, columns }, out);
+                    for (sample, value) in out.iter().enumerate() {
+                        block[row + sample * rows] = *value;
                     }
-                },
-            );
+                }
+            });
         }
         match samples.iter().position(|value| !value.is_finite()) {
             Some(place) => Err(gp_core::Error::TooFar { row: place % rows }.into()),
             None => Ok(samples),
         }
     }
+}
+
+/// A lattice whose stride is coprime to its size, and near the golden section, covers the square evenly.
+fn lattice_stride(size: usize) -> usize {
+    fn gcd(a: usize, b: usize) -> usize {
+        if b == 0 { a } else { gcd(b, a % b) }
+    }
+    ((0.618 * size as f64) as usize..).find(|&stride| gcd(stride, size) <= 1).unwrap_or(1)
 }

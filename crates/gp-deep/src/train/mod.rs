@@ -4,15 +4,15 @@ mod optimiser;
 mod options;
 mod report;
 mod run;
+mod stopping;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use gp_core::Stop;
-use gp_simd::threads;
 
 use crate::inducing::distinct;
-use crate::{Data, Error, Inducing, Member, Model, Network, Result};
+use crate::{Data, Error, Inducing, Member, Model, Network, Result, each};
 pub(crate) use options::Batching;
 pub use options::{MAX_STARTS, Training};
 pub use report::{Note, Progress, Report};
@@ -56,10 +56,8 @@ impl Network {
     /// If the data are empty, not finite or do not suit the network, or an option is out of range.
     pub fn start(&self, data: &Data<'_>, training: &Training) -> Result<Model> {
         training.check()?;
-        let member =
-            |(): &mut (), start| Member::new(self, data, training, seed_of(training, start));
-        let members =
-            threads::map((0..training.starts).collect(), 1e4 * data.len() as f64, || (), member);
+        let member = |start| Member::new(self, data, training, seed_of(training, start));
+        let members = each((0..training.starts).collect(), 1e4 * data.len() as f64, member);
         Ok(Model::new(members.into_iter().collect::<Result<_>>()?, data))
     }
 }
@@ -79,63 +77,38 @@ impl Model {
         self.run(data, training, self.members.len(), |_| ControlFlow::Continue(()))
     }
 
+    /// Trains every member, and keeps the best `keep`.
     pub(crate) fn run(
         &mut self,
         data: &Data<'_>,
         training: &Training,
         keep: usize,
-        mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+        progress: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Report> {
-        let (began, starts, mut training) = (Instant::now(), self.members.len(), training.clone());
+        let began = Instant::now();
+        let (starts, mut training) = (self.members.len(), training.clone());
         if keep.min(starts) > 1 {
             let names = self.members[0].parameters().map(|(name, _)| name);
             training.held.extend(names.filter(|name| name.ends_with(".warp")).map(String::from));
         }
         let run = |(start, member): (usize, &Member)| {
-            Ok((Run::new(member.clone(), data, &training, seed_of(&training, start))?, Ok(())))
+            Run::new(member.clone(), data, &training, seed_of(&training, start))
         };
-        let mut runs: Vec<(Run<'_>, Result<()>)> =
-            self.members.iter().enumerate().map(run).collect::<Result<_>>()?;
-        let (cost, most) = (runs[0].0.cost(), training.most_steps().max(1));
-        let (round, is_live) =
-            ((ROUND / cost).ceil() as usize, |(run, outcome): &(Run<'_>, Result<()>)| {
-                run.stop.is_none() && outcome.is_ok()
-            });
-        while runs.iter().any(is_live) {
-            let live = runs.iter_mut().filter(|entry| is_live(entry)).collect();
-            threads::map(live, ROUND, || (), |(), (run, outcome)| *outcome = run.advance(round));
-            let done: usize =
-                runs.iter().map(|entry| if is_live(entry) { entry.0.steps } else { most }).sum();
-            let state = Progress {
-                fraction: done as f64 / (most * starts) as f64,
-                steps: runs.iter().map(|(run, _)| run.steps).sum(),
-                bound: runs.iter().map(|(run, _)| run.bound).fold(f64::NEG_INFINITY, f64::max),
-            };
-            if progress(&state).is_break() {
-                runs.iter_mut().for_each(|(run, _)| run.stop = run.stop.or(Some(Stop::Cancelled)));
-            }
-        }
-        let sound = runs.iter_mut().filter(|(_, outcome)| outcome.is_ok()).collect();
-        threads::map(
-            sound,
-            cost * starts as f64,
-            || (),
-            |(), (run, outcome)| *outcome = run.finish(),
-        );
+        let mut runs = self.members.iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
+        run_side_by_side(&mut runs, training.most_steps().max(1), progress);
 
-        let steps = runs.iter().map(|(run, _)| run.steps).sum();
-        let was_cancelled = runs.iter().any(|(run, _)| run.stop == Some(Stop::Cancelled));
+        let steps = runs.iter().map(|run| run.steps).sum();
+        let was_cancelled = runs.iter().any(|run| run.stop == Some(Stop::Cancelled));
         let (mut kept, mut lost): (Vec<_>, Vec<_>) =
-            runs.into_iter().partition(|(_, outcome)| outcome.is_ok());
+            runs.into_iter().partition(|run| run.failure.is_none());
         if kept.is_empty() {
-            let (run, outcome) = lost.swap_remove(0);
-            outcome.map_err(|error| self.with_last_good(error, run))?;
+            self.failure_of(lost.swap_remove(0))?;
         }
-        kept.sort_by(|a, b| b.0.bound.total_cmp(&a.0.bound));
+        kept.sort_by(|a, b| b.bound.total_cmp(&a.bound));
         kept.truncate(keep);
-        let (best, nugget) = (&kept[0].0, self.members[0].nugget);
-        let raised = kept.iter().map(|(run, _)| run.member.nugget).fold(nugget, f64::max);
-        let recoveries = kept.iter().map(|(run, _)| run.recoveries).sum();
+        let (best, nugget) = (&kept[0], self.members[0].nugget);
+        let raised = kept.iter().map(|run| run.member.nugget).fold(nugget, f64::max);
+        let recoveries = kept.iter().map(|run| run.recoveries).sum();
         let notes = [
             (raised > nugget).then_some(Note::Nugget(raised)),
             (recoveries > 0).then_some(Note::Recovered(recoveries)),
@@ -146,19 +119,43 @@ impl Model {
             if was_cancelled { Stop::Cancelled } else { best.stop.unwrap_or(Stop::StepLimit) };
         let report =
             Report { bound: best.bound, stop, starts, steps, duration: began.elapsed(), notes };
-        self.members = kept.into_iter().map(|(run, _)| run.member).collect();
+        self.members = kept.into_iter().map(|run| run.member).collect();
         self.cover(data);
         Ok(report)
     }
 
-    fn with_last_good(&self, error: Error, mut run: Run<'_>) -> Error {
-        let Error::Diverged { step, cause, .. } = error else { return error };
-        run.member.forget();
-        let last_good = run
-            .has_good_values()
-            .then(|| Box::new(Self { members: vec![run.member], ..self.clone() }));
-        Error::Diverged { step, cause, last_good }
+    /// A run's error, with the model that it last had.
+    fn failure_of(&self, mut run: Run<'_>) -> Result<()> {
+        let Some(mut error) = run.failure.take() else { return Ok(()) };
+        if let (Error::Diverged { last_good, .. }, true) = (&mut error, run.has_good_values()) {
+            run.member.forget();
+            *last_good = Some(Box::new(Self { members: vec![run.member], ..self.clone() }));
+        }
+        Err(error)
     }
+}
+
+/// Takes all the runs to their ends, of at most `most` steps each.
+fn run_side_by_side(
+    runs: &mut [Run<'_>],
+    most: usize,
+    mut progress: impl FnMut(&Progress) -> ControlFlow<()>,
+) {
+    let (cost, starts) = (runs[0].cost(), runs.len());
+    while runs.iter().any(Run::is_live) {
+        let live = runs.iter_mut().filter(|run| run.is_live()).collect();
+        each(live, ROUND, |run| run.advance((ROUND / cost).ceil() as usize));
+        let done: usize = runs.iter().map(|run| if run.is_live() { run.steps } else { most }).sum();
+        let state = Progress {
+            fraction: done as f64 / (most * starts) as f64,
+            steps: runs.iter().map(|run| run.steps).sum(),
+            bound: runs.iter().map(|run| run.bound).fold(f64::NEG_INFINITY, f64::max),
+        };
+        if progress(&state).is_break() {
+            runs.iter_mut().for_each(|run| run.stop = run.stop.or(Some(Stop::Cancelled)));
+        }
+    }
+    each(runs.iter_mut().collect(), cost * starts as f64, Run::finish);
 }
 
 impl Member {

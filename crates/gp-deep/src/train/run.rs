@@ -1,20 +1,18 @@
-//! One member's training: its batches, its stopping rule, and its recovery from a bad step.
+//! One member's training: its batches, its steps, and its recovery from a bad step.
 
 use gp_core::Stop;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
 use super::optimiser::Optimiser;
+use super::stopping::Plateau;
 use super::{Batching, Training};
 use crate::engine::{Batch, Cells, Objective};
 use crate::member::MAX_NUGGET;
-use crate::ops::generator;
+use crate::ops::Chance;
 use crate::tape::Keys;
 use crate::{Data, Error, Member, Result};
 
-/// The windows in a row that may fail to raise the average bound by `TOLERANCE` for each row.
-const PATIENCE: usize = 2;
-const TOLERANCE: f64 = 2e-4;
 /// The bad steps that are taken back, each halving the rate, before training gives up.
 const RECOVERIES: usize = 8;
 /// The least visits to an expert in an epoch, and the epochs between updates of the cells.
@@ -25,6 +23,8 @@ pub struct Run<'a> {
     pub member: Member,
     pub steps: usize,
     pub stop: Option<Stop>,
+    /// Why it broke down. The member then has the last good values, if any were.
+    pub failure: Option<Error>,
     pub recoveries: usize,
     /// The last estimate of the bound.
     pub bound: f64,
@@ -39,12 +39,15 @@ pub struct Run<'a> {
     /// The last values at which the bound was finite.
     last_good: Option<Vec<f64>>,
     /// The rows in their present order, and how many of them this epoch has used.
-    order: (Vec<usize>, usize),
+    order: Vec<usize>,
+    used: usize,
+    /// The cells, with the rows of each.
     cells: Option<(Cells, Vec<Vec<usize>>)>,
     rng: StdRng,
     seed: u64,
-    /// The bound's sum over this window, its best average over one, and the windows since that.
-    window: (f64, f64, usize),
+    plateau: Plateau,
+    /// The rows of a step.
+    batch_rows: usize,
 }
 
 impl<'a> Run<'a> {
@@ -56,7 +59,8 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let experts = member.setting.experts().count();
         member.set_by_expert(matches!(options.batching, Batching::ByExpert(_)) && experts > 1);
-        let (layout, mut owned) = (&member.layout, vec![Vec::new(); experts + 1]);
+        let layout = &member.layout;
+        let mut owned = vec![Vec::new(); experts + 1];
         let held =
             options.held.iter().map(|name| layout.places(name)).collect::<Result<Vec<_>>>()?;
         for (place, entry) in layout.entries.iter().enumerate() {
@@ -64,77 +68,84 @@ impl<'a> Run<'a> {
                 owned[entry.owner.unwrap_or(experts)].push(place);
             }
         }
+        let batch_rows = match options.batching {
+            Batching::Rows(rows) | Batching::ByExpert(rows) if !member.by_expert => {
+                rows.min(data.len())
+            }
+            _ => data.len(),
+        };
+        let window =
+            if member.by_expert { 2 } else { (data.len() / batch_rows.max(1)).clamp(100, 500) };
         Ok(Self {
+            everyone: member.whole_experts(),
             objective: Objective::new(&member, data)?,
             optimiser: Optimiser::new(layout, options.is_adam),
             gradient: vec![0.0; layout.entries.len()],
             member,
             steps: 0,
             stop: (options.most_steps() == 0).then_some(Stop::StepLimit),
+            failure: None,
             recoveries: 0,
             bound: f64::NEG_INFINITY,
             data,
             options,
             owned,
-            everyone: (0..experts).map(|expert| (expert, 1.0)).collect(),
             last_good: None,
-            order: ((0..data.len()).collect(), data.len()),
+            order: (0..data.len()).collect(),
+            used: data.len(),
             cells: None,
-            rng: generator([seed, 0, u64::MAX, 3]),
+            rng: Chance::Batches.generator(seed, 0),
             seed,
-            window: (0.0, f64::NEG_INFINITY, 0),
+            plateau: Plateau::new(window, data.len()),
+            batch_rows,
         })
     }
 
-    fn batch_rows(&self) -> usize {
-        match self.options.batching {
-            Batching::Rows(rows) => rows.min(self.data.len()),
-            Batching::ByExpert(rows) if !self.member.by_expert => rows.min(self.data.len()),
-            _ => self.data.len(),
-        }
+    pub fn is_live(&self) -> bool {
+        self.stop.is_none() && self.failure.is_none()
     }
 
     /// A rough time for a step, in nanoseconds.
     pub fn cost(&self) -> f64 {
-        self.objective.cost(self.batch_rows(), self.everyone.len())
+        self.objective.cost(self.batch_rows, self.everyone.len())
     }
 
-    /// Takes up to `steps` steps. After an error the member has the last good values, if any were.
-    pub fn advance(&mut self, steps: usize) -> Result<()> {
+    /// Takes up to `steps` steps.
+    pub fn advance(&mut self, steps: usize) {
         let last = self.steps + steps;
-        while self.stop.is_none() && self.steps < last {
+        while self.is_live() && self.steps < last {
             let before = self.member.values.clone();
-            match if self.member.by_expert { self.epoch() } else { self.step() } {
+            let outcome = match self.options.batching {
+                Batching::ByExpert(size) if self.member.by_expert => self.epoch(size),
+                _ => self.step(),
+            };
+            match outcome {
                 Ok(bound) => {
                     self.last_good = Some(before);
                     self.record(bound);
                 }
-                Err(error) => self.recover(error, before)?,
+                Err(error) => self.failure = self.recover(error, before).err(),
             }
         }
         if self.stop.is_some() {
             self.objective.reset();
         }
-        Ok(())
     }
 
-    /// The bound on all the rows at the final values, which are taken back if it is not finite.
-    pub fn finish(&mut self) -> Result<()> {
-        loop {
+    /// Finds the bound on all the rows at the final values, which are taken back if it is not finite.
+    pub fn finish(&mut self) {
+        while self.failure.is_none() {
             self.member.forget();
-            match self
-                .member
-                .bound_with(&mut self.objective, self.data)
-                .and_then(|bound| finite(bound.total, &[]))
-            {
+            let bound = self.member.bound_with(&mut self.objective, self.data);
+            match bound.and_then(|bound| finite(bound.total, &[])) {
                 Ok(bound) => {
                     self.bound = bound;
-                    self.objective.reset();
-                    return Ok(());
+                    break;
                 }
-                Err(error) => self.recover(error, self.member.values.clone())?,
+                Err(error) => self.failure = self.recover(error, self.member.values.clone()).err(),
             }
         }
+        self.objective.reset();
     }
 
     pub fn has_good_values(&self) -> bool {
@@ -152,43 +163,32 @@ impl<'a> Run<'a> {
     }
 
     fn step(&mut self) -> Result<f64> {
-        let (size, keys, rate) = (self.batch_rows(), self.keys(), self.rate());
-        let (order, used) = &mut self.order;
-        if *used + size > order.len() {
-            *used = 0;
-            if size < order.len() {
-                order.shuffle(&mut self.rng);
+        let (size, keys, rate) = (self.batch_rows, self.keys(), self.rate());
+        if self.used + size > self.order.len() {
+            self.used = 0;
+            if size < self.order.len() {
+                self.order.shuffle(&mut self.rng);
             }
         }
-        let (rows, scale) = (&order[*used..*used + size], order.len() as f64 / size as f64);
-        *used += size;
+        let rows = &self.order[self.used..][..size];
+        let scale = self.order.len() as f64 / size as f64;
+        self.used += size;
         self.gradient.fill(0.0);
         let batch = Batch { rows, scale, experts: &self.everyone, prior_share: 1.0, keys };
-        let bound = finite(
-            self.objective.evaluate(&self.member, &batch, &mut self.gradient)?.total(),
-            &self.gradient,
-        )?;
+        let terms = self.objective.evaluate(&self.member, &batch, &mut self.gradient)?;
+        let bound = finite(terms.total(), &self.gradient)?;
         let moving = self.everyone.len() + usize::from(self.steps >= self.options.warm_up);
+        let Member { layout, values, .. } = &mut self.member;
         for places in &self.owned[..moving] {
-            self.optimiser.step(
-                &self.member.layout,
-                places,
-                rate,
-                &mut self.member.values,
-                &mut self.gradient,
-            );
+            self.optimiser.step(layout, places, rate, values, &mut self.gradient);
         }
         Ok(bound)
     }
 
     /// Visits each cell's rows in batches, with only that cell's experts. Those and the shared
     /// parameters step after each visit. The visits' shares add up to the whole bound.
-    fn epoch(&mut self) -> Result<f64> {
-        let (keys, rate, Batching::ByExpert(size)) =
-            (self.keys(), self.rate(), self.options.batching)
-        else {
-            return self.step();
-        };
+    fn epoch(&mut self, size: usize) -> Result<f64> {
+        let (keys, rate) = (self.keys(), self.rate());
         if self.steps.is_multiple_of(CELL_LIFE) {
             self.cells = None;
         }
@@ -229,20 +229,9 @@ impl<'a> Run<'a> {
     }
 
     fn record(&mut self, bound: f64) {
-        let length = if self.member.by_expert {
-            2
-        } else {
-            100.max(self.data.len() / self.batch_rows()).min(500)
-        };
-        let (sum, best, since) = &mut self.window;
-        (self.steps, self.bound, *sum) = (self.steps + 1, bound, *sum + bound);
-        if self.steps.is_multiple_of(length) {
-            let average = std::mem::take(sum) / length as f64;
-            *since =
-                if average > *best + TOLERANCE * self.data.len() as f64 { 0 } else { *since + 1 };
-            *best = best.max(average);
-        }
-        if self.options.steps.is_none() && *since >= PATIENCE {
+        self.steps += 1;
+        self.bound = bound;
+        if self.options.steps.is_none() && self.plateau.is_reached_by(bound) {
             self.stop = Some(Stop::Converged);
         } else if self.steps >= self.options.most_steps() {
             self.stop = Some(Stop::StepLimit);
@@ -274,8 +263,8 @@ impl<'a> Run<'a> {
             };
             return Err(Error::Diverged { step: self.steps, cause: cause.into(), last_good: None });
         }
-        (self.recoveries, self.optimiser) =
-            (self.recoveries + 1, Optimiser::new(&self.member.layout, self.options.is_adam));
+        self.recoveries += 1;
+        self.optimiser = Optimiser::new(&self.member.layout, self.options.is_adam);
         Ok(())
     }
 }

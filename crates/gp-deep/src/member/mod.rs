@@ -1,20 +1,31 @@
 //! One trained copy of a network.
 
+mod bound;
+mod experts;
+mod predict;
+mod walks;
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use gp_core::{MemoryLimit, Queries};
 use gp_kernels::Param;
+use nalgebra::DMatrix;
 
 use crate::data::{Data, check_inputs};
-use crate::engine::{Batch, Cells, Evaluator, Objective, Selection};
+use crate::engine::{Cells, Evaluator, Selection};
 use crate::error::check_shape;
 use crate::graph::{Draws, Graph, Variances};
 use crate::likelihood::log_likelihood;
+use crate::nodes::Node;
 use crate::parameters::Layout;
 use crate::setting::Setting;
-use crate::tape::{Keys, Tape};
-use crate::{Error, Network, Result, Training};
+use crate::tape::Tape;
+use crate::{Error, Likelihood, Network, Result, Training};
+pub use bound::Bound;
+pub use experts::ExpertColumn;
+pub use predict::Moments;
+pub use walks::Reach;
 
 /// The most that is added to the diagonal of a kernel matrix.
 pub(crate) const MAX_NUGGET: f64 = 1e-4;
@@ -37,30 +48,28 @@ pub struct Member {
 
 /// What predictions share while the parameters stay as they are.
 #[derive(Default)]
-pub(crate) struct Cache {
+struct Cache {
     cells: OnceLock<Cells>,
     /// The outputs' moments, for certain inputs and for those with their own variances.
-    pub moments: [OnceLock<Evaluator>; 2],
-}
-
-/// The objective that training raises, with its parts and its gradient.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Bound {
-    /// The expected log likelihood, less the KL divergence, plus the log priors.
-    pub total: f64,
-    /// The KL divergence of all the GP nodes and experts.
-    pub kl: f64,
-    /// The derivatives of the total in the natural units of each of [`Member::parameters`].
-    pub gradient: Vec<(String, Vec<f64>)>,
+    moments: [OnceLock<Evaluator>; 2],
 }
 
 /// What `cell` holds, filling it first if need be.
-pub(crate) fn get_or_fill<T>(cell: &OnceLock<T>, fill: impl FnOnce() -> Result<T>) -> Result<&T> {
+fn get_or_fill<T>(cell: &OnceLock<T>, fill: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(known) => Ok(known),
         None => fill().map(|value| cell.get_or_init(|| value)),
     }
+}
+
+/// Checks the memory for the parameters of GP nodes with this many outputs in all, and their optimiser.
+pub(crate) fn check_parameters_fit(
+    memory: MemoryLimit,
+    points: usize,
+    outputs: usize,
+) -> Result<()> {
+    let what = || format!("a network with {points} inducing points");
+    Ok(memory.check(&[(points, 32 * outputs)], what)?)
 }
 
 impl Member {
@@ -80,6 +89,9 @@ impl Member {
 
     /// An expert that is nearest to no row starts at its prior, which training would near only slowly.
     fn silence_experts_without(&mut self, data: &Data<'_>) {
+        if self.setting.roots.iter().all(|root| root.experts.len() == 1) {
+            return;
+        }
         let roots = self.network.roots().zip(&self.setting.roots);
         let unused: Vec<bool> = roots
             .flat_map(|((_, input), root)| root.group(input, data.inputs.x, 0..data.len()))
@@ -103,14 +115,12 @@ impl Member {
         inputs: usize,
         memory: MemoryLimit,
     ) -> Result<Self> {
-        let widest = network
-            .nodes()
-            .iter()
-            .map(|named| if let crate::nodes::Node::Gp(gp) = &named.node { gp.outputs } else { 0 });
-        let points: usize = setting.roots.iter().map(|root| root.locations().count()).sum();
-        memory.check(&[(points, 32 * widest.sum::<usize>())], || {
-            format!("a network with {points} inducing points")
-        })?;
+        let outputs = network.nodes().iter().map(|named| match &named.node {
+            Node::Gp(gp) => gp.outputs,
+            _ => 0,
+        });
+        let points = setting.roots.iter().map(|root| root.locations().count()).sum();
+        check_parameters_fit(memory, points, outputs.sum())?;
         let tape = Tape::new();
         let mut graph = Graph::new(&tape, network, &setting, Variances::None, Draws::Marginal)?;
         log_likelihood(&mut graph, network)?;
@@ -161,23 +171,20 @@ impl Member {
     /// each output's noise in its warped target's units.
     pub fn parameters_in_data_units(&self) -> Vec<(String, Vec<f64>)> {
         let convert = |(name, values): (&str, &[f64])| {
-            let output = self.network.outputs().iter().find(|output| {
-                output.noise.value().is_none() && name.strip_suffix(".noise") == Some(&output.node)
-            });
-            let units = output.and_then(|output| {
-                let power = if output.likelihood == crate::Likelihood::Laplace { 1 } else { 2 };
-                Some(
-                    self.parameter(&format!("{}.target_sd", output.node))
-                        .ok()?
-                        .iter()
-                        .zip(values)
-                        .map(|(sd, value)| value * sd.powi(power))
-                        .collect(),
-                )
-            });
-            (name.to_string(), units.unwrap_or_else(|| values.to_vec()))
+            (name.to_string(), self.unscaled_noise(name, values).unwrap_or_else(|| values.to_vec()))
         };
         self.shared_parameters().map(convert).collect()
+    }
+
+    /// A group in its warped targets' units, if it is a noise that is kept in the standardised ones.
+    fn unscaled_noise(&self, name: &str, values: &[f64]) -> Option<Vec<f64>> {
+        let node = name.strip_suffix(".noise")?;
+        let mut outputs = self.network.outputs().iter();
+        let output =
+            outputs.find(|output| output.node == node && output.noise.value().is_none())?;
+        let power = if output.likelihood == Likelihood::Laplace { 1 } else { 2 };
+        let sds = self.parameter(&format!("{node}.target_sd")).ok()?;
+        Some(sds.iter().zip(values).map(|(sd, value)| value * sd.powi(power)).collect())
     }
 
     /// The values of one group.
@@ -212,13 +219,11 @@ impl Member {
     }
 
     /// Each expert's inducing locations, over all the roots: a row for each, in the inputs' units.
-    pub fn inducing_locations(&self) -> Vec<nalgebra::DMatrix<f64>> {
+    pub fn inducing_locations(&self) -> Vec<DMatrix<f64>> {
         let experts = self.setting.roots.iter().flat_map(|root| &root.experts);
         experts
             .map(|points| {
-                nalgebra::DMatrix::from_fn(points.len(), points[0].len(), |point, axis| {
-                    points[point][axis]
-                })
+                DMatrix::from_fn(points.len(), points[0].len(), |point, axis| points[point][axis])
             })
             .collect()
     }
@@ -233,60 +238,12 @@ impl Member {
         self.by_expert = by_expert && self.setting.experts().count() > 1;
     }
 
-    /// The bound on these data.
-    ///
-    /// # Errors
-    ///
-    /// If the data do not suit it, or a kernel matrix is singular.
-    pub fn bound(&self, data: &Data<'_>) -> Result<Bound> {
-        self.bound_with(&mut Objective::new(self, data)?, data)
-    }
-
-    pub(crate) fn bound_with(
-        &self,
-        objective: &mut Objective<'_>,
-        data: &Data<'_>,
-    ) -> Result<Bound> {
-        let (rows, experts) = match self.selection()? {
-            Selection::Local(cells) => {
-                let rows = cells.group(data.inputs.x, 0..data.len());
-                let shares = cells.shares(&rows);
-                (rows, shares)
-            }
-            _ => (
-                vec![(0..data.len()).collect()],
-                vec![(0..self.setting.experts().count()).map(|expert| (expert, 1.0)).collect()],
-            ),
-        };
-        let (mut total, mut kl, mut gradient, prior_share) =
-            (0.0, 0.0, vec![0.0; self.values.len()], (rows.len() as f64).recip());
-        for (rows, experts) in rows.iter().zip(&experts) {
-            let terms = objective.evaluate(
-                self,
-                &Batch { rows, scale: 1.0, experts, prior_share, keys: Keys::default() },
-                &mut gradient,
-            )?;
-            (total, kl) = (total + terms.total(), kl + terms.kl);
-        }
-        let gradient = self
-            .layout
-            .groups
-            .iter()
-            .map(|group| (group.name.clone(), gradient[group.places.clone()].to_vec()))
-            .collect();
-        Ok(Bound { total, kl, gradient })
-    }
-
-    pub(crate) fn cache(&self) -> &Cache {
-        &self.cache
-    }
-
     /// To be called when its values change.
     pub(crate) fn forget(&mut self) {
         self.cache = Arc::default();
     }
 
-    pub(crate) fn selection(&self) -> Result<Selection<'_>> {
+    fn selection(&self) -> Result<Selection<'_>> {
         Ok(if self.by_expert {
             Selection::Local(get_or_fill(&self.cache.cells, || Cells::new(self))?)
         } else {
