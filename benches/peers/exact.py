@@ -7,9 +7,17 @@ import numpy as np
 
 from protocol import Array, Entry, Request, serve
 
+DRAWS = 100
+
 
 def bounds_of(model: str) -> tuple[float, float]:
     return (1e-5, 1e7) if model == "mauna_loa" else (1e-3, 1e3)
+
+
+def draw(mean: Array, covariance: Array, count: int) -> Array:
+    """By a Cholesky factor. scikit-learn's and GPy's own draws use an SVD, which is far slower."""
+    covariance[np.diag_indices(len(mean))] += 1e-10
+    return np.random.default_rng(0).multivariate_normal(mean, covariance, count, method="cholesky")
 
 
 class Peer(Protocol):
@@ -29,6 +37,15 @@ class Peer(Protocol):
 
     def mean(self, queries: Array) -> Array:
         """The mean alone."""
+
+    def matrix(self) -> Array:
+        """The kernel's matrix over the training rows, without the noise."""
+
+    def joint(self, queries: Array) -> tuple[Array, Array]:
+        """The mean and the covariance of the function."""
+
+    def draws(self, queries: Array, count: int) -> Array:
+        """Joint draws of the function."""
 
 
 def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages: list[str]) -> None:
@@ -54,6 +71,14 @@ def serve_exact(name: str, build: Callable[[str, Array, Array], Peer], packages:
             each = np.split(rest[0], len(rest[0]))
             peer.mean(each[0])
             yield Entry(name, lambda: sum(peer.mean(one)[0] for one in each), lambda total: [total])
+        elif request.task == "matrix":
+            yield Entry(name, peer.matrix, lambda matrix: [matrix.mean()])
+        elif request.task == "joint":
+            peer.predict(rest[0][:1])
+            yield Entry(name, lambda: peer.joint(rest[0]), lambda law: map(np.mean, law))
+        elif request.task == "draws":
+            peer.predict(rest[0][:1])
+            yield Entry(name, lambda: peer.draws(rest[0], DRAWS), lambda _: [])
         else:
             raise ValueError(f"unknown task {request.task}")
 

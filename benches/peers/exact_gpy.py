@@ -6,7 +6,7 @@ import GPy
 import numpy as np
 from GPy.kern import RBF, Matern52, RatQuad, StdPeriodic
 
-from exact import serve_exact
+from exact import draw, serve_exact
 from protocol import Array
 
 
@@ -46,6 +46,17 @@ class Gpy:
 
     def mean(self, queries: Array) -> Array:
         return self.predict(queries)[0]
+
+    def matrix(self) -> Array:
+        # A fresh array, so that its cache has no answer.
+        return np.asarray(self.gp.kern.K(np.array(self.gp.X)))
+
+    def joint(self, queries: Array) -> tuple[Array, Array]:
+        mean, covariance = self.gp.predict_noiseless(queries, full_cov=True)
+        return mean[:, 0], covariance
+
+    def draws(self, queries: Array, count: int) -> Array:
+        return draw(*self.joint(queries), count)
 
 
 if __name__ == "__main__":

@@ -87,6 +87,19 @@ class Gpytorch:
         with settings.skip_posterior_variances():
             return self.predict(queries)[0]
 
+    def matrix(self) -> Array:
+        with torch.no_grad():
+            return np.asarray(self.gp.kernel(*self.gp.train_inputs).to_dense())
+
+    def joint(self, queries: Array) -> tuple[Array, Array]:
+        with torch.no_grad(), settings.fast_pred_var():
+            law = self.gp(torch.from_numpy(queries))
+            return law.mean.numpy(), law.covariance_matrix.numpy()
+
+    def draws(self, queries: Array, count: int) -> Array:
+        with torch.no_grad(), settings.fast_pred_var():
+            return np.asarray(self.gp(torch.from_numpy(queries)).sample(torch.Size([count])))
+
 
 if __name__ == "__main__":
     torch.set_default_dtype(torch.float64)

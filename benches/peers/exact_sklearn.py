@@ -16,7 +16,7 @@ from sklearn.gaussian_process.kernels import (
     WhiteKernel,
 )
 
-from exact import bounds_of, serve_exact
+from exact import bounds_of, draw, serve_exact
 from protocol import Array
 
 
@@ -64,6 +64,17 @@ class ScikitLearn:
 
     def mean(self, queries: Array) -> Array:
         return np.asarray(self.conditioned.predict(queries))
+
+    def matrix(self) -> Array:
+        return np.asarray(self.kernel.k1(self.x))
+
+    def joint(self, queries: Array) -> tuple[Array, Array]:
+        mean, covariance = self.conditioned.predict(queries, return_cov=True)
+        covariance[np.diag_indices(len(mean))] -= self.kernel.k2.noise_level
+        return mean, covariance
+
+    def draws(self, queries: Array, count: int) -> Array:
+        return draw(*self.joint(queries), count)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ use super::row::{Input, Job, Measure, Row, Target};
 
 const PEERS: &[Program] =
     &[Python("exact_gpy.py"), Python("exact_sklearn.py"), Python("exact_gpytorch.py"), Gprx];
+pub const PYTHON_PEERS: &[Program] = PEERS.split_at(3).0;
 const QUERIES: usize = 10_000;
 
 /// A model and its data, which every peer can build too.
@@ -162,7 +163,7 @@ pub const PREDICT: &str = "The mean and variance of 10,000 new observations, fro
 fn predict_row(name: String, problem: Problem, targets: &[Target]) -> Row {
     let ours = move || {
         let (posterior, queries) = (problem.condition()?, problem.queries(QUERIES)?);
-        let floors = floors::triangular_solve(&posterior, QUERIES)?;
+        let floors = floors::triangular_solves(&posterior, QUERIES)?;
         Measure::of(
             || Ok(posterior.predict_observed(&queries)?),
             floors,

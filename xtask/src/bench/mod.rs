@@ -5,6 +5,7 @@
 
 mod contestant;
 mod exact;
+mod features;
 mod floors;
 mod memory;
 mod networks;
@@ -42,6 +43,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "predict", title: "Prediction", method: exact::PREDICT, rows: exact::predict_rows, table: report::times },
     Section { name: "shapes", title: "Other kernels and shapes", method: exact::SHAPES, rows: exact::shape_rows, table: report::times },
     Section { name: "sequential", title: "Validation, updates and design", method: sequential::METHOD, rows: sequential::rows, table: report::times },
+    Section { name: "features", title: "Other features", method: features::METHOD, rows: features::rows, table: report::times },
     Section { name: "satellite", title: "Vecchia's approximation against GPBoost", method: vecchia::SATELLITE, rows: vecchia::satellite_rows, table: report::times },
     Section { name: "million", title: "A million rows", method: vecchia::SCALE, rows: vecchia::scale_rows, table: vecchia::scale_table },
     Section { name: "choice", title: "Accuracy against time", method: vecchia::CHOICE, rows: vecchia::choice_rows, table: vecchia::choice_table },

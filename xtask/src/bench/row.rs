@@ -150,4 +150,9 @@ impl Measure {
         let values = values(last.context("the work never ran")?);
         Ok(Self { seconds, floor, values, ..Self::default() })
     }
+
+    /// The same for work whose result no peer's is compared with.
+    pub fn alone<R>(work: impl FnMut() -> Result<R>, floors: Vec<Floor<'_>>) -> Result<Self> {
+        Self::of(work, floors, |_| Vec::new())
+    }
 }

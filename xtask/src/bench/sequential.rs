@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use gp_benches::data;
-use gp_benches::timing::time;
 use gp_core::kernels::{auto, matern52};
 use gp_core::{Criterion, FitOptions, Gp, Noise};
 
 use super::exact::Problem::California;
+use super::floors::operation;
 use super::row::Target::{self, SpeedupOver};
-use super::row::{Floor, Measure, Row};
+use super::row::{Measure, Row};
 
 const CANDIDATES: usize = 10_000;
 /// Queries in one timing of single queries.
@@ -42,29 +42,12 @@ pub fn rows() -> Vec<Row> {
     rows
 }
 
-fn floor<'a, R>(mut work: impl FnMut() -> gp_core::Result<R> + 'a) -> Vec<Floor<'a>> {
-    let mut spent = 0.0;
-    vec![Box::new(move || {
-        // A floor far slower than its row would otherwise run as often.
-        if spent > 2.0 {
-            return Ok(f64::INFINITY);
-        }
-        let (seconds, outcome) = time(&mut work);
-        spent += seconds;
-        Ok(outcome.map(|_| seconds)?)
-    })]
-}
-
 fn leave_one_out(n: usize) -> Result<Measure> {
     let (gp, data) = California(n).load()?;
     let (posterior, mut function) =
         (gp.condition(&data.x, &data.y)?, gp.evidence_function(&data.x, &data.y)?);
     let start = function.start();
-    Measure::of(
-        || Ok(posterior.leave_one_out()?),
-        floor(|| function.evaluate(&start)),
-        |_| Vec::new(),
-    )
+    Measure::alone(|| Ok(posterior.leave_one_out()?), operation(|| function.evaluate(&start)))
 }
 
 fn update(n: usize) -> Result<Measure> {
@@ -78,7 +61,7 @@ fn update(n: usize) -> Result<Measure> {
         anyhow::ensure!(place < n + SPARE, "the spare rows ran out");
         Ok(posterior.update(&all.x.rows(place, 1).into(), &all.y[place..=place])?)
     };
-    Measure::of(add, floor(|| gp.condition(&first.x, &first.y)), |()| Vec::new())
+    Measure::alone(add, operation(|| gp.condition(&first.x, &first.y)))
 }
 
 fn picks(n: usize) -> Result<Measure> {
@@ -86,14 +69,14 @@ fn picks(n: usize) -> Result<Measure> {
     let (train, later) = (data::california(n)?.0, data::california(n + CANDIDATES)?.0);
     let candidates = later.select(|row| row >= n).standardized_by(&train).x;
     let pick = || Ok(posterior.suggest(&candidates, 10, Criterion::Variance)?);
-    Measure::of(pick, floor(|| posterior.predict_latent(&candidates)), |_| Vec::new())
+    Measure::alone(pick, operation(|| posterior.predict_latent(&candidates)))
 }
 
 fn varying_noise(n: usize) -> Result<Measure> {
     let data = data::california(n)?.0;
     let fit =
         |noise| Gp::new(matern52(auto()), noise)?.fit(&data.x, &data.y, &FitOptions::default());
-    Measure::of(|| Ok(fit(Noise::varying())?), floor(|| fit(Noise::fitted())), |_| Vec::new())
+    Measure::alone(|| Ok(fit(Noise::varying())?), operation(|| fit(Noise::fitted())))
 }
 
 fn single_queries() -> Result<Measure> {

@@ -77,11 +77,7 @@ pub fn scale_rows() -> Vec<Row> {
     let ours = || {
         let fit = |rows| {
             let (train, _) = Field::ROUGH.simulate(rows)?;
-            Measure::of(
-                || fit_with_restarts(&vecchia("matern32")?, &train),
-                Vec::new(),
-                |_| Vec::new(),
-            )
+            Measure::alone(|| fit_with_restarts(&vecchia("matern32")?, &train), Vec::new())
         };
         let (small, large) = (fit(100_000)?, fit(1_000_000)?);
         let values =

@@ -39,8 +39,8 @@ pub fn factor_and_inverse(posterior: &Posterior) -> Result<Vec<Floor<'static>>> 
     ))
 }
 
-/// One triangular solve with the model's factor, for `count` right-hand sides.
-pub fn triangular_solve(posterior: &Posterior, count: usize) -> Result<Vec<Floor<'static>>> {
+/// Triangular solves with the model's factor, for `count` right-hand sides at once.
+pub fn triangular_solves(posterior: &Posterior, count: usize) -> Result<Vec<Floor<'static>>> {
     let lower = Cholesky::new(&covariance(posterior)?)?.into_lower();
     let (order, sides) = (lower.nrows(), vec![1.0; lower.nrows() * count]);
     Ok(variants(order, (lower, sides), |(lower, sides), layout, threads| {
@@ -69,6 +69,22 @@ pub fn step_products(rows: usize, points: usize) -> Vec<Floor<'static>> {
         });
         Ok(seconds)
     })
+}
+
+/// Another of our own operations, as a floor.
+pub fn operation<'a, R, E: Into<anyhow::Error>>(
+    mut work: impl FnMut() -> Result<R, E> + 'a,
+) -> Vec<Floor<'a>> {
+    let mut spent = 0.0;
+    vec![Box::new(move || {
+        // A floor far slower than its row would otherwise run as often.
+        if spent > 2.0 {
+            return Ok(f64::INFINITY);
+        }
+        let (seconds, outcome) = time(&mut work);
+        spent += seconds;
+        outcome.map(|_| seconds).map_err(Into::into)
+    })]
 }
 
 fn covariance(posterior: &Posterior) -> Result<DMatrix<f64>> {
