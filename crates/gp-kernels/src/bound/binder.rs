@@ -7,8 +7,8 @@ use nalgebra::DMatrix;
 
 use super::plan::Plan;
 use super::{BoundKernel, Parameter, Structure, variances};
-use crate::covariance::Layout;
 use crate::kernel::{Leaf, Node};
+use crate::tile::Layout;
 use crate::{Column, Error, Kernel, Param, Points, Role, Slot, Values, auto};
 
 impl Kernel {

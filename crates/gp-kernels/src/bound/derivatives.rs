@@ -21,30 +21,24 @@ impl BoundKernel {
         self.check_pair(points, points, w.shape())?;
         let (n, outputs) = (points.len(), self.outputs(Variables::Parameters));
         let panels = w.as_slice().chunks(LANES * n.max(1)).enumerate().collect();
-        let totals = threads::map(
-            panels,
-            self.nanoseconds(n * n),
-            tile,
-            |tile, (index, panel): (_, &[f64])| {
-                let (tile, mut sums) =
-                    (&mut tile[..panel.len() / n], self.sums(Variables::Parameters));
-                for block in index..points.block_count() {
-                    vectorized!(for (j, (w, column)) in
-                        tile.iter_mut().zip(panel.chunks_exact(n)).enumerate()
-                    {
-                        *w = Lanes::load(&column[block * LANES..]);
-                        // Everything is doubled below, so the diagonal counts half.
-                        if block == index {
-                            w.0[..j].fill(0.0);
-                            w.0[j] *= 0.5;
-                        }
-                    });
-                    let pair = self.pair(points, block, points, index);
-                    self.structure.plan.contract(Variables::Parameters, pair, tile, &mut sums)?;
-                }
-                Ok(outputs.iter().map(|&(place, slope)| 2.0 * slope * sums[place].sum()).collect())
-            },
-        );
+        let contract_panel = |tile: &mut [Lanes; LANES], (index, panel): (usize, &[f64])| {
+            let (tile, mut sums) = (&mut tile[..panel.len() / n], self.sums(Variables::Parameters));
+            for block in index..points.block_count() {
+                let columns = tile.iter_mut().zip(panel.chunks_exact(n));
+                vectorized!(for (j, (w, column)) in columns.enumerate() {
+                    *w = Lanes::load(&column[block * LANES..]);
+                    // Everything is doubled below, so the diagonal counts half.
+                    if block == index {
+                        w.0[..j].fill(0.0);
+                        w.0[j] *= 0.5;
+                    }
+                });
+                let pair = self.pair(points, block, points, index);
+                self.structure.plan.contract(Variables::Parameters, pair, tile, &mut sums)?;
+            }
+            Ok(outputs.iter().map(|&(place, slope)| 2.0 * slope * sums[place].sum()).collect())
+        };
+        let totals = threads::map(panels, self.nanoseconds(n * n), tile, contract_panel);
         let mut gradient = vec![0.0; outputs.len()];
         for panel in totals {
             let panel: Vec<f64> = panel?;

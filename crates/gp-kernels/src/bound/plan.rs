@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use gp_simd::{LANES, Lanes, vectorized};
 
-use crate::covariance::Layout;
 use crate::points::Block;
+use crate::tile::Layout;
 use crate::{Covariance, Error, RowSums, Tile};
 
 /// A kernel's tree, with its parameters replaced by their places in one list of values.
