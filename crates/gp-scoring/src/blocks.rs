@@ -30,10 +30,20 @@ pub(crate) fn fill(
     task: impl Fn(Range<usize>, &mut [f64]) -> Result<()> + Sync,
 ) -> Result<Scores> {
     let length = block_length(nanoseconds_per_case);
+    let nanoseconds = cases as f64 * nanoseconds_per_case;
+    if threads::count_for(nanoseconds) == 1 {
+        // Zeroing a block just before it is written saves a pass over memory.
+        let mut values = Vec::with_capacity(cases);
+        for first in (0..cases).step_by(length) {
+            values.resize(cases.min(first + length), 0.0);
+            task(first..values.len(), &mut values[first..])?;
+        }
+        return Ok(Scores(values));
+    }
     let mut values = vec![0.0; cases];
     let blocks = (0..).step_by(length).zip(values.chunks_mut(length)).collect();
     let run = |(): &mut (), (first, out): (usize, &mut [f64])| task(first..first + out.len(), out);
-    let results = threads::map(blocks, cases as f64 * nanoseconds_per_case, || (), run);
+    let results = threads::map(blocks, nanoseconds, || (), run);
     results.into_iter().collect::<Result<()>>()?;
     Ok(Scores(values))
 }

@@ -1,6 +1,6 @@
 //! The CRPS of always forecasting the distribution of the observations, in bounded memory.
 
-use crate::histogram::locate;
+use std::hint::select_unpredictable;
 
 /// The observations are kept as about this many points of equal weight.
 const CENTROIDS: usize = 1024;
@@ -68,15 +68,28 @@ impl Climatology {
 /// The centroids of many points, in buckets cut at a sample of them. It is much cheaper than a sort.
 fn bucket(values: &[f64], weights: &[f64]) -> impl Iterator<Item = (f64, f64)> + use<> {
     const CUTS: usize = 127;
+    const GROUP: usize = 8;
     // Steps of the golden ratio do not fall into step with a season.
     let sample = |k: usize| (k as f64 * 0.618_033_988_749_895).fract() * values.len() as f64;
     let mut cuts: [f64; CUTS] = std::array::from_fn(|k| values[sample(k) as usize]);
     cuts.sort_unstable_by(f64::total_cmp);
     let origin = cuts[CUTS / 2];
     let mut sums = [(0.0, 0.0); CUTS + 1];
-    for ((value, weight), place) in values.iter().zip(weights).zip(locate(&cuts, values)) {
-        let sum = &mut sums[place];
-        *sum = (sum.0 + weight * (value - origin), sum.1 + weight);
+    for (values, weights) in values.chunks(GROUP).zip(weights.chunks(GROUP)) {
+        // Bisections side by side and without branches count the cuts at or below each value.
+        let group: [f64; GROUP] =
+            values.try_into().unwrap_or_else(|_| std::array::from_fn(|i| values[i % values.len()]));
+        let mut places = [0; GROUP];
+        for step in [64, 32, 16, 8, 4, 2, 1] {
+            for (place, value) in places.iter_mut().zip(group) {
+                *place =
+                    select_unpredictable(cuts[*place + step - 1] <= value, *place + step, *place);
+            }
+        }
+        for ((value, weight), place) in values.iter().zip(weights).zip(places) {
+            let sum = &mut sums[place];
+            *sum = (sum.0 + weight * (value - origin), sum.1 + weight);
+        }
     }
     sums.into_iter().map(move |(sum, weight)| (origin + sum / weight, weight))
 }

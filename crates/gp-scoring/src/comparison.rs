@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::error::{Domain, FINITE, LEVEL, NON_NEGATIVE, require};
-use crate::series::Series;
+use crate::series::{Series, add};
 use crate::{Error, Result, blocks};
 
 /// 1 − score / reference, from two mean scores. Take the ratio of the means, never the mean of each
@@ -95,10 +95,7 @@ pub fn compare(
         let weight = options.weights.map_or(1.0, |weights| weights[case]);
         if weight > 0.0 {
             differences.extend(&[score - reference], &[weight]);
-            crate::series::add(
-                &mut sums,
-                &[weight, weight * (score - reference), weight * reference],
-            );
+            add(&mut sums, &[weight, weight * (score - reference), weight * reference]);
             running.push(sums);
         }
     }
@@ -120,14 +117,12 @@ pub fn compare(
     let draws = bootstrap(&running, block_length, options);
     let skill_of = |sums: &[f64; 3]| skill(sums[1] + sums[2], sums[2]);
     let skills: Option<Vec<f64>> = draws.iter().map(skill_of).collect();
+    let resampled = draws.iter().map(|sums| sums[1] / sums[0]).collect();
     Ok(Comparison {
         mean: reference_mean + difference,
         reference_mean,
         difference,
-        difference_interval: central(
-            draws.iter().map(|sums| sums[1] / sums[0]).collect(),
-            options.level,
-        ),
+        difference_interval: central(resampled, options.level),
         skill: skill_of(&sums),
         skill_interval: skills.map(|skills| central(skills, options.level)),
         block_length,

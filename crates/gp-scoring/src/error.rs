@@ -108,7 +108,7 @@ impl Domain {
         self.first_outside(values).map_or(Ok(()), |i| Err(self.error(first + i, name, values[i])))
     }
 
-    fn first_outside(self, values: &[f64]) -> Option<usize> {
+    pub fn first_outside(self, values: &[f64]) -> Option<usize> {
         // Counting has no early exit, so it vectorises.
         let outside: u64 = vectorized!(values.iter().map(|&v| u64::from(!self.contains(v))).sum());
         if outside == 0 { None } else { values.iter().position(|&v| !self.contains(v)) }

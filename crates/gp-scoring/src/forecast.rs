@@ -109,10 +109,17 @@ pub trait Forecast: Sync {
         }
     }
 
-    /// Writes the means.
-    fn fill_means(&self, first: usize, out: &mut [f64]) {
+    /// Writes (mean − y)².
+    fn fill_squared_error(&self, first: usize, y: &[f64], out: &mut [f64]) {
         for (i, out) in out.iter_mut().enumerate() {
-            *out = self.mean_and_std_dev(first + i).0;
+            *out = (self.mean_and_std_dev(first + i).0 - y[i]).powi(2);
+        }
+    }
+
+    /// Writes the means and the standard deviations.
+    fn fill_moments(&self, first: usize, means: &mut [f64], std_devs: &mut [f64]) {
+        for (i, (mean, std_dev)) in means.iter_mut().zip(std_devs).enumerate() {
+            (*mean, *std_dev) = self.mean_and_std_dev(first + i);
         }
     }
 

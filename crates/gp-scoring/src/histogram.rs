@@ -1,7 +1,5 @@
 //! Where the observations fell in their forecasts, as weights in bins of level.
 
-use gp_simd::vectorized;
-
 use crate::series::add;
 
 /// The outer bins of a continuous law are finer, to tell heavy tails from a wrong spread.
@@ -38,9 +36,19 @@ impl Histogram {
 
     /// Spreads each case's weight evenly over its levels from `low` to `high`.
     pub fn extend(&mut self, low: &[f64], high: &[f64], weights: impl IntoIterator<Item = f64>) {
-        let bins = locate(&self.edges[1..self.weights.len()], low);
-        for (i, (bin, weight)) in bins.into_iter().zip(weights).enumerate() {
-            self.add(bin, low[i], high[i], weight);
+        // Most bins are as wide as the middle one, so a guess from that is seldom off.
+        let (middle, last) = (self.weights.len() / 2, self.weights.len() - 1);
+        let scale = (self.edges[middle + 1] - self.edges[middle]).recip();
+        let offset = middle as f64 - self.edges[middle] * scale + 1e-6;
+        for ((&low, &high), weight) in low.iter().zip(high).zip(weights) {
+            let mut bin = ((low * scale + offset) as u32 as usize).min(last);
+            while bin > 0 && self.edges[bin] > low {
+                bin -= 1;
+            }
+            while bin < last && self.edges[bin + 1] <= low {
+                bin += 1;
+            }
+            self.add(bin, low, high, weight);
         }
     }
 
@@ -74,28 +82,5 @@ impl Histogram {
             if share > 1.0 - 1e-10 { 1.0 } else { share }
         };
         self.weights.iter().enumerate().map(|(bin, weight)| weight * share(bin)).sum()
-    }
-}
-
-/// For each value, how many of the sorted `cuts` are at or below it.
-pub(crate) fn locate(cuts: &[f64], values: &[f64]) -> Vec<usize> {
-    // For a few cuts, comparing with them all in vectors beats a search.
-    if cuts.len() > 128 {
-        return values.iter().map(|&value| cuts.partition_point(|&cut| cut <= value)).collect();
-    }
-    let mut places = vec![0; values.len()];
-    for some in cuts.chunks(16) {
-        let cuts: [f64; 16] = std::array::from_fn(|k| some.get(k).copied().unwrap_or(f64::NAN));
-        vectorized!(add_counts(cuts, values, &mut places));
-    }
-    places
-}
-
-#[inline(always)]
-fn add_counts(cuts: [f64; 16], values: &[f64], counts: &mut [usize]) {
-    for (count, &value) in counts.iter_mut().zip(values) {
-        for cut in cuts {
-            *count += usize::from(cut <= value);
-        }
     }
 }

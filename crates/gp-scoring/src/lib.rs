@@ -7,6 +7,7 @@ mod columns;
 mod comparison;
 mod decomposition;
 mod error;
+mod evidence;
 mod forecast;
 mod gaussian;
 mod histogram;
@@ -20,6 +21,7 @@ mod series;
 mod sorting;
 mod summary;
 mod tally;
+mod tilting;
 mod verdict;
 
 pub use calibration::{Coverage, coverage, pit, pit_histogram, rank_histogram, sharpness};

@@ -48,8 +48,7 @@ impl Repair {
         FINITE.check(OBSERVATION, y, forecast.cases())?;
         with_law(forecast, |law| {
             let n = y.len() as f64;
-            let (means, sds): (Vec<f64>, Vec<f64>) =
-                (0..y.len()).map(|case| law.mean_and_std_dev(case)).unzip();
+            let (means, sds) = moments(law);
             let errors = || y.iter().zip(&means).map(|(y, mean)| y - mean);
             let shift = errors().sum::<f64>() / n;
             let square = if let Some(ensemble) = law.as_ensemble() {
@@ -77,16 +76,17 @@ impl Repair {
 
     /// The repaired forecasts.
     pub fn apply<'a>(&self, forecast: &'a dyn Forecast) -> impl Forecast + use<'a> {
-        let repaired = Repaired {
-            repair: *self,
-            given: forecast,
-            normal: forecast.as_normal().ok().flatten(),
-            means: Vec::new(),
-        };
-        let mut means = vec![0.0; forecast.cases()];
-        repaired.original().fill_means(0, &mut means);
-        Repaired { means, ..repaired }
+        let normal = forecast.as_normal().ok().flatten();
+        let (means, _) = moments(normal.as_ref().map_or(forecast, |normal| normal));
+        Repaired { repair: *self, given: forecast, normal, means }
     }
+}
+
+/// Every case's mean, and its standard deviation.
+fn moments(forecast: &dyn Forecast) -> (Vec<f64>, Vec<f64>) {
+    let (mut means, mut std_devs) = (vec![0.0; forecast.cases()], vec![0.0; forecast.cases()]);
+    forecast.fill_moments(0, &mut means, &mut std_devs);
+    (means, std_devs)
 }
 
 struct Repaired<'a> {

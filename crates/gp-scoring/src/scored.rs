@@ -107,10 +107,9 @@ impl Scored {
         law.fill_crps(first, y, crps);
         law.fill_log_score(first, y, log_score);
         fair.iter().for_each(|fair| fair.fill_crps(first, y, fair_crps));
-        for (i, (error, sd)) in error.iter_mut().zip(sd.iter_mut()).enumerate() {
-            let (mean, std_dev) = law.mean_and_std_dev(first + i);
-            (*error, *sd) = (mean - y[i], std_dev);
-        }
+        // `observation` holds the means until it is filled.
+        law.fill_moments(first, observation, sd);
+        elementwise!(error, [mean = observation, y = y], mean - y);
         elementwise!(squared_error, [error = error], error * error);
         elementwise!(variance, [sd = sd], sd * sd);
         elementwise!(side, [low = low, high = high], 0.5 * (low + high) - 0.5);

@@ -134,12 +134,18 @@ pub fn log_score(y: &[f64], forecast: &dyn Forecast) -> Result<Scores> {
 ///
 /// As [`crps`], or if a forecast has no finite mean.
 pub fn squared_error(y: &[f64], forecast: &dyn Forecast) -> Result<Scores> {
-    per_case(y, forecast, |law, first, y, out| {
-        law.fill_means(first, out);
-        FINITE.check_block("the forecast's mean", first, out)?;
-        vectorized!(for (out, y) in out.iter_mut().zip(y) {
-            *out = (*out - y) * (*out - y);
-        });
-        Ok(())
+    check_length(OBSERVATION, y.len(), forecast.cases())?;
+    with_law(forecast, |law| {
+        blocks::fill(y.len(), law.cost(), |mut block, out| {
+            let (first, y) = (block.start, &y[block.clone()]);
+            law.fill_squared_error(first, y, out);
+            // Finite errors prove that their inputs were finite.
+            if FINITE.first_outside(out).is_none() {
+                return Ok(());
+            }
+            FINITE.check_block(OBSERVATION, first, y)?;
+            let mean = |case| [law.mean_and_std_dev(case).0];
+            block.try_for_each(|case| FINITE.check_block("the forecast's mean", case, &mean(case)))
+        })
     })
 }

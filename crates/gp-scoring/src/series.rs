@@ -1,6 +1,6 @@
 //! The mean of a series and its standard error under serial correlation, in bounded memory.
 
-use gp_simd::{LANES, Lanes, vectorized};
+use gp_simd::{BATCH, Octet, vectorized};
 
 /// The series is kept as at most this many sums of consecutive values.
 const MOST_BATCHES: usize = 512;
@@ -137,12 +137,12 @@ pub(crate) fn sums<const N: usize>(
     weights: &[f64],
     terms: impl Fn(f64, f64) -> [f64; N],
 ) -> [f64; N] {
-    let ((whole, rest), mut total) = (values.as_chunks::<LANES>(), [0.0; N]);
+    let ((whole, rest), mut total) = (values.as_chunks::<BATCH>(), [0.0; N]);
     if !whole.is_empty() {
         vectorized!({
-            let mut lanes = [Lanes::ZERO; N];
-            for (x, w) in whole.iter().zip(weights.as_chunks::<LANES>().0) {
-                for i in 0..LANES {
+            let mut lanes = [Octet::ZERO; N];
+            for (x, w) in whole.iter().zip(weights.as_chunks::<BATCH>().0) {
+                for i in 0..BATCH {
                     let terms = terms(x[i], w[i]);
                     for k in 0..N {
                         lanes[k].0[i] += terms[k];
@@ -154,7 +154,7 @@ pub(crate) fn sums<const N: usize>(
             }
         });
     }
-    for (&x, &w) in rest.iter().zip(&weights[whole.len() * LANES..]) {
+    for (&x, &w) in rest.iter().zip(&weights[whole.len() * BATCH..]) {
         add(&mut total, &terms(x, w));
     }
     total

@@ -35,7 +35,6 @@ pub struct Tally {
     /// where it is infinite and undefined. JSON could not carry a sum that is not finite.
     totals: [[f64; 3]; AVERAGED],
     pub(crate) crps: Series,
-
     pub(crate) side: Series,
     pub(crate) size: Series,
     pub(crate) histogram: Histogram,
@@ -119,17 +118,18 @@ impl Tally {
     /// Adds cases that all have some weight.
     fn absorb_weighted(&mut self, cases: &Scored) {
         let weights = &cases[Term::Weight];
+        let terms = |x: f64, w: f64| {
+            [
+                if x.is_finite() { w * x } else { 0.0 },
+                f64::from(x.is_infinite()),
+                f64::from(x.is_nan()),
+            ]
+        };
         for (total, column) in self.totals.iter_mut().zip(&cases.0) {
-            add(
-                total,
-                &sums(column, weights, |x, w| {
-                    [
-                        if x.is_finite() { w * x } else { 0.0 },
-                        f64::from(x.is_infinite()),
-                        f64::from(x.is_nan()),
-                    ]
-                }),
-            );
+            match sums(column, weights, |x, w| [w * x]) {
+                [sum] if sum.is_finite() => total[0] += sum,
+                _ => add(total, &sums(column, weights, terms)),
+            }
         }
         self.crps.extend(&cases[Term::Crps], weights);
         self.side.extend(&cases[Term::Side], weights);

@@ -65,11 +65,12 @@ impl Forecast for LogNormal<'_> {
 
     fn fill_log_score(&self, first: usize, y: &[f64], out: &mut [f64]) {
         // Short loops keep the processor busier than one long one.
-        let (mut logs, mut normal) = (vec![0.0; y.len()], vec![0.0; y.len()]);
+        let mut logs = vec![0.0; y.len()];
         elementwise!(&mut logs, [y = y], ln(y));
-        self.log.fill_log_score(first, &logs, &mut normal);
-        elementwise!(out, [y = y, log = logs, normal = normal], {
-            if y > 0.0 { normal + log } else { f64::INFINITY }
+        let (mu, sigma) = (&self.log.mean[first..], &self.log.sd[first..]);
+        elementwise!(out, [y = y, log = logs, mu = mu, sigma = sigma], {
+            let score = gaussian::log_score(log - mu, sigma) + log;
+            if y > 0.0 { score } else { f64::INFINITY }
         });
     }
 

@@ -107,8 +107,13 @@ impl Forecast for Normal<'_> {
         });
     }
 
-    fn fill_means(&self, first: usize, out: &mut [f64]) {
-        out.copy_from_slice(&self.mean[first..][..out.len()]);
+    fn fill_squared_error(&self, first: usize, y: &[f64], out: &mut [f64]) {
+        elementwise!(out, [y = y, mean = self.mean[first..]], (mean - y) * (mean - y));
+    }
+
+    fn fill_moments(&self, first: usize, means: &mut [f64], std_devs: &mut [f64]) {
+        means.copy_from_slice(&self.mean[first..][..means.len()]);
+        std_devs.copy_from_slice(&self.sd[first..][..std_devs.len()]);
     }
 
     fn cost(&self) -> f64 {
