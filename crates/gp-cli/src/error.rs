@@ -1,5 +1,6 @@
 //! How a command fails, and with which exit status.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
@@ -22,7 +23,7 @@ pub enum Error {
 
 impl Error {
     /// A failure to read or write the file called `name`.
-    pub fn io(name: &str, error: &io::Error) -> Self {
+    pub(crate) fn io(name: &str, error: &io::Error) -> Self {
         use ErrorKind::{BrokenPipe, IsADirectory, NotADirectory, NotFound, PermissionDenied};
         match error.kind() {
             BrokenPipe => Self::ClosedPipe,
@@ -33,13 +34,21 @@ impl Error {
         }
     }
 
-    /// What is wrong with the value of an option.
-    pub fn option(option: &str, problem: impl std::fmt::Display) -> Self {
+    /// What is wrong with the value of an option, or with anything else that has a name.
+    pub(crate) fn option(option: &str, problem: impl Display) -> Self {
         Self::Input(format!("{option}: {problem}"))
     }
 
+    /// The same refusal, followed by what to do about it.
+    pub(crate) fn advise(self, advice: impl Display) -> Self {
+        match self {
+            Self::Input(problem) => Self::Input(format!("{problem}; {advice}")),
+            other => other,
+        }
+    }
+
     /// Prints the error, and returns its exit status.
-    pub fn report(&self) -> ExitCode {
+    pub(crate) fn report(&self) -> ExitCode {
         let status = match self {
             Self::ClosedPipe => return ExitCode::SUCCESS,
             Self::System(_) => 1,
@@ -59,14 +68,8 @@ impl From<gp_scoring::Error> for Error {
 impl From<gp_core::Error> for Error {
     fn from(error: gp_core::Error) -> Self {
         let hint = match error {
-            gp_core::Error::Memory { ref what, .. } if what.starts_with("an exact model") => {
-                " with --memory-limit; --method vecchia needs far less"
-            }
             gp_core::Error::NeedsExact { .. } => "; fit with --method exact",
             gp_core::Error::Memory { .. } => " with --memory-limit",
-            gp_core::Error::Count { what, .. } if what.contains("parameters") => {
-                "; write one length_scale for the inputs to share"
-            }
             _ => "",
         };
         Self::Input(format!("{error}{hint}"))
@@ -85,7 +88,7 @@ impl From<gp_deep::Error> for Error {
 }
 
 /// Prints a note to standard error.
-pub fn note(text: &str) {
+pub(crate) fn note(text: &str) {
     tell("note", text);
 }
 

@@ -2,13 +2,13 @@
 
 mod commands;
 pub mod error;
-pub mod html;
+mod html;
 mod model;
-pub mod options;
-pub mod output;
-pub mod scorecard;
+mod options;
+mod output;
+mod scorecard;
 pub mod table;
-pub mod text;
+mod text;
 
 use std::process::ExitCode;
 

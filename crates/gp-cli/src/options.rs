@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::table::Spelling;
 
 /// The options that every command takes.
@@ -32,6 +34,11 @@ impl Common {
     /// The memory limit in bytes.
     pub fn memory_limit(&self) -> u64 {
         self.memory_limit.unwrap_or(gp_core::DEFAULT_MEMORY_LIMIT)
+    }
+
+    /// A report in the form that was asked for.
+    pub fn render(&self, json: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> String {
+        if self.json { format!("{:#}\n", json()) } else { text() }
     }
 }
 

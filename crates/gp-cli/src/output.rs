@@ -13,7 +13,7 @@ pub struct Output {
 }
 
 enum Sink {
-    Stream(Box<dyn Write + Send>),
+    Stream(Box<dyn Write + Send + Sync>),
     /// A draft with no name, which the system removes however the process ends, and its goal.
     Replacing(File, PathBuf),
 }
@@ -31,6 +31,11 @@ impl Output {
         let name = path.display().to_string();
         let sink = Sink::open(path).map_err(|error| Error::io(&name, &error))?;
         Ok(Self { name, sink })
+    }
+
+    /// As [`create`](Self::create), for a result that is written only if it has a path.
+    pub fn if_asked(path: Option<&Path>) -> Result<Option<Self>> {
+        path.map(|_| Self::create(path)).transpose()
     }
 
     /// Writes some bytes. There is no buffer, so pass whole blocks.
@@ -64,10 +69,18 @@ impl Sink {
             // A device or a pipe is written to, never replaced.
             return Ok(Self::Stream(Box::new(File::options().write(true).open(path)?)));
         }
-        // A link keeps pointing at its file.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let path = resolve(path)?;
         Ok(Self::Replacing(tempfile::tempfile_in(path.parent().unwrap_or(&path))?, path))
     }
+}
+
+/// The file that a path leads to, or would. A link thus keeps pointing at its file.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|error| {
+        let whole = std::path::absolute(path)?;
+        let (directory, name) = whole.parent().zip(whole.file_name()).ok_or(error)?;
+        Ok(fs::canonicalize(directory)?.join(name))
+    })
 }
 
 /// Copies a draft to a hidden file, and renames that.
@@ -89,25 +102,19 @@ pub fn protect_inputs<'a>(
     inputs: &[&Path],
     outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
+    let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| resolve(input).ok()).collect();
     let mut earlier = Vec::new();
-    for output in outputs {
-        let whole = fs::canonicalize(output).or_else(|_| std::path::absolute(output)).ok();
-        if earlier.contains(&whole) && (output.is_file() || !output.exists()) {
-            return Err(Error::Input(format!(
-                "{} is named for two results; give each its own file",
-                output.display()
-            )));
-        }
-        earlier.push(whole);
-        let Ok(target) = fs::canonicalize(output) else { continue };
-        if target.is_file()
-            && inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target))
-        {
-            return Err(Error::Input(format!(
-                "{} is an input; write the result elsewhere",
-                output.display()
-            )));
-        }
+    for output in outputs.into_iter().filter(|output| output.is_file() || !output.exists()) {
+        let Ok(file) = resolve(output) else { continue };
+        let problem = if earlier.contains(&file) {
+            "is named for two results; give each its own file"
+        } else if file.is_file() && inputs.contains(&file) {
+            "is an input; write the result elsewhere"
+        } else {
+            earlier.push(file);
+            continue;
+        };
+        return Err(Error::Input(format!("{} {problem}", output.display())));
     }
     Ok(())
 }

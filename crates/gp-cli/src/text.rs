@@ -46,7 +46,7 @@ pub fn quote(text: &str) -> String {
 #[derive(Clone, Debug)]
 pub struct Grid {
     /// The header, then the rows.
-    pub(crate) rows: Vec<Vec<String>>,
+    pub rows: Vec<Vec<String>>,
 }
 
 impl Grid {
@@ -61,7 +61,7 @@ impl Grid {
     }
 
     /// Whether a column after the first holds only figures, which line up on the right.
-    pub(crate) fn is_numeric(&self, column: usize) -> bool {
+    pub fn is_numeric(&self, column: usize) -> bool {
         let mut cells = self.rows[1..].iter().filter_map(|row| row.get(column));
         column > 0 && cells.all(|cell| cell == "inf" || !cell.starts_with(char::is_alphabetic))
     }

@@ -3,8 +3,7 @@
 use std::io::Cursor;
 
 use gp_cli::error::Result;
-use gp_cli::output::Output;
-use gp_cli::table::{DateOrder, Decimal, Kind, Spelling, Table, TableWriter};
+use gp_cli::table::{DateOrder, Decimal, Kind, Spelling, Table};
 
 fn open(bytes: impl Into<Vec<u8>>) -> Result<Table> {
     Table::from_reader("t.csv", Cursor::new(bytes.into()), &["y"], Spelling::default())
@@ -75,7 +74,8 @@ fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
         ("x,y\n1,2,5\n", "line 2: the header on line 1 has 2 columns, but this row has 3"),
         ("x,y\n1,2\n3\n", "line 3: the header"),
         ("y,x\n1,\"a\n2,b\n", "line 2: a quote is opened and never closed"),
-        ("x,y\na,1\nb,2\nTotal,3\n", "line 4, column `x`: the last row looks like a total"),
+        ("x,y\na,1\nb,2\nTotal,3\n", "line 4, column `x`: this row looks like a total"),
+        ("x,y\na,1\nSum:,1\nprovisional,\n", "line 3, column `x`: this row looks like a total"),
         ("y,y\n1,2\n", "columns 1 and 2 are both `y`"),
         ("a;b\n1;2\n", "no column `y`; the columns are `a`, `b`"),
         ("\n\n", "has no rows"),
@@ -125,19 +125,5 @@ fn a_column_is_what_most_of_its_cells_are() -> Result<()> {
     let y = block.numbers_or_missing(0)?;
     assert_eq!(block.retain(|row| !y[row].is_nan()), 1);
     assert_eq!((block.numbers(0)?, block.line(1)), (vec![1.0, 3.0], 4));
-    Ok(())
-}
-
-#[test]
-fn echoed_rows_are_plain_csv_in_which_text_stays_text() -> Result<()> {
-    let directory = tempfile::tempdir().unwrap();
-    let path = directory.path().join("out.csv");
-    let block = open("y;=name;mean\n-1,5;=1+2;7\n2,25;a, b;NA\n1.234.567;c;8\n")?.read_all()?;
-    let mut writer = TableWriter::new(Output::create(Some(&path))?, block.header(), &["mean"])?;
-    writer.write(&block, &[&[0.1 + 0.2, 1e-300, 1.0]])?;
-    assert!(!path.exists());
-    writer.finish()?;
-    let expected = "y,'=name,mean_input,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n1234567.0,c,8,1.0\n";
-    assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
     Ok(())
 }

@@ -1,16 +1,16 @@
 //! `gpreg predict`: forecasts for a table of inputs, a block at a time.
 
 use gp_core::nalgebra::DMatrix;
-use gp_core::{Marginals, Observed, Queries as Inputs};
+use gp_core::{Marginals, Posterior, Queries as Inputs};
 
-use super::queries::{Queries, note_outside};
+use super::queries::{LAW_COLUMNS, Queries, note_outside, start_table};
 use crate::error::{Error, Result};
 use crate::model::{Fitted, Model, TOO_FAR};
 use crate::options::Common;
-use crate::table::{Block, TableWriter};
+use crate::table::Block;
 
-/// The columns that carry a law that is not normal, for `score`.
-pub const LAW_COLUMNS: [&str; 3] = ["warped_mean", "warped_sd", "warp"];
+/// Columns of a result, each with its name.
+type Added = Vec<(String, Vec<f64>)>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,132 +37,112 @@ pub struct Args {
 }
 
 fn finite(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite())
-        .ok_or("it must be a finite number")
+    let value = text.trim().parse().ok();
+    value.filter(|value: &f64| value.is_finite()).ok_or("it must be a finite number")
 }
 
 fn probability(text: &str) -> Result<f64, &'static str> {
-    finite(text)
-        .ok()
-        .filter(|&level| level > 0.0 && level < 1.0)
-        .ok_or("it must lie between 0 and 1, such as 0.9")
+    let level = finite(text).ok().filter(|&level| level > 0.0 && level < 1.0);
+    level.ok_or("it must lie between 0 and 1, such as 0.9")
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (model, table, output) = args.queries.open(common)?;
     let (predictor, columns) = (model.predictor(), &model.columns);
     if args.components || args.gradient {
-        model.exact(
-            if args.gradient { "--gradient" } else { "--components" },
-            "leave it out, or fit with --method exact",
-        )?;
+        let option = if args.gradient { "--gradient" } else { "--components" };
+        model.exact(option, "leave it out, or fit with --method exact")?;
     }
     if let Some(name) = columns.noise.as_ref().filter(|_| !args.latent) {
         let advice = "a new observation needs its own noise variance there; or pass --latent";
-        table.header().column(name).map_err(|error| Error::Input(format!("{error}; {advice}")))?;
+        table.header().column(name).map_err(|error| error.advise(advice))?;
     }
-    // With no rows there are still the columns' names.
-    let nothing = forecast(
-        &model,
-        args,
-        (&DMatrix::zeros(0, columns.inputs.len())).into(),
-        columns.noise.as_ref().map(|_| Vec::new()),
-    )?;
-    let names: Vec<&str> = nothing.iter().map(|(name, _)| name.as_str()).collect();
-    let warp = Some(predictor.warp())
-        .filter(|warp| !warp.is_identity())
-        .map(|warp| (LAW_COLUMNS[2], warp.to_string()));
-    let mut writer = TableWriter::with_text(output, table.header(), &names, warp, &LAW_COLUMNS)?;
+    // A forecast of no rows has the columns' names.
+    let no_rows = DMatrix::zeros(0, columns.inputs.len());
+    let nothing =
+        forecast(&model, args, (&no_rows).into(), columns.noise.as_ref().map(|_| &[][..]))?;
+    let mut names: Vec<String> = nothing.into_iter().map(|(name, _)| name).collect();
+    let warp = (!predictor.warp().is_identity()).then(|| predictor.warp().to_string());
+    names.extend(warp.as_ref().map(|_| LAW_COLUMNS[2].into()));
+    let mut writer = start_table(output, table.header(), names)?;
     let (mut rows, mut outside) = (0, 0);
-    table.for_each_block(|block: &Block| {
+    table.for_each_block(|block| {
         let (x, variances) = (columns.read_inputs(block)?, columns.read_variances(block)?);
         let noise = if args.latent { None } else { columns.read_noise(block)? };
-        let added = forecast(&model, args, Inputs::uncertain(&x, variances.as_ref()), noise)
-            .map_err(|error| match error {
-                gp_core::Error::TooFar { row } => Error::Input(format!(
-                    "{}, line {}: {TOO_FAR}",
-                    block.header().file(),
-                    block.line(row)
-                )),
-                other => other.into(),
-            })?;
-        (rows, outside) = (rows + x.nrows(), outside + predictor.count_outside(&x)?);
-        writer.write(block, &added.iter().map(|(_, values)| values.as_slice()).collect::<Vec<_>>())
+        let at = Inputs::uncertain(&x, variances.as_ref());
+        let added =
+            forecast(&model, args, at, noise.as_deref()).map_err(|error| explain(error, block))?;
+        rows += x.nrows();
+        outside += predictor.count_outside(&x)?;
+        let values: Vec<&[f64]> = added.iter().map(|(_, values)| values.as_slice()).collect();
+        writer.write(block, &values, warp.as_deref())
     })?;
     note_outside(&model, outside, rows);
     writer.finish()
 }
 
-/// New observations, with `noise` as their variances if the model's are known.
-pub fn observe(model: &Model, at: Inputs<'_>, noise: Option<&[f64]>) -> gp_core::Result<Observed> {
-    Ok(match noise {
-        Some(variances) => model.predictor().latent(at)?.with_noise_variances(variances)?,
-        None => model.predictor().observed(at)?,
-    })
+/// The library's error, with its row turned into a line.
+fn explain(error: gp_core::Error, block: &Block) -> Error {
+    let gp_core::Error::TooFar { row } = error else { return error.into() };
+    block.row_error(row, TOO_FAR)
 }
 
-/// Each added column's name and values.
 fn forecast(
     model: &Model,
     args: &Args,
     at: Inputs<'_>,
-    noise: Option<Vec<f64>>,
-) -> gp_core::Result<Vec<(String, Vec<f64>)>> {
-    let x = at.x;
-    let law: &Marginals = if args.latent {
-        &*model.predictor().latent(at)?
-    } else {
-        &*observe(model, at, noise.as_deref())?
-    };
+    noise: Option<&[f64]>,
+) -> gp_core::Result<Added> {
+    let law: &Marginals =
+        if args.latent { &*model.predictor().latent(at)? } else { &*model.observe(at, noise)? };
     let (lower, upper) = law.interval(args.level)?;
-    let first = [
-        ("mean", law.mean().to_vec()),
-        ("sd", law.std_dev().to_vec()),
-        ("lower", lower),
-        ("upper", upper),
+    let mut added = vec![
+        ("mean".into(), law.mean().to_vec()),
+        ("sd".into(), law.std_dev().to_vec()),
+        ("lower".into(), lower),
+        ("upper".into(), upper),
     ];
-    let mut columns = Vec::from(first.map(|(name, values)| (name.to_string(), values)));
     for &level in &args.quantiles {
-        columns.push((format!("quantile_{level}"), law.quantiles(level)?));
+        added.push((format!("quantile_{level}"), law.quantiles(level)?));
     }
-    columns.extend(
-        args.above
-            .iter()
-            .map(|&threshold| (format!("above_{threshold}"), law.exceedance(threshold))),
-    );
-    if let (true, Fitted::Posterior(posterior)) = (args.components, &model.fitted) {
-        let warped = if law.warp().is_identity() { "" } else { "warped_" };
-        for part in posterior.components(x)? {
-            columns.extend([
-                (format!("{warped}mean_{}", part.name), part.mean),
-                (format!("{warped}sd_{}", part.name), part.std_dev),
-            ]);
+    for &threshold in &args.above {
+        added.push((format!("above_{threshold}"), law.exceedance(threshold)));
+    }
+    if let Fitted::Posterior(posterior) = &model.fitted {
+        if args.components {
+            added.extend(components(posterior, at.x)?);
         }
-    }
-    if let (true, Fitted::Posterior(posterior)) = (args.gradient, &model.fitted) {
-        let slopes = match &noise {
-            _ if args.latent => posterior.latent_slopes(x)?,
-            Some(variances) => posterior.slopes_with_noise_variances(x, variances)?,
-            None => posterior.observed_slopes(x)?,
-        };
-        for (what, slopes) in [("mean", &slopes.mean), ("sd", &slopes.std_dev)] {
-            let each = model.columns.inputs.iter().zip(slopes.column_iter());
-            let each = each.filter(|(input, _)| input.level().is_none());
-            columns.extend(each.map(|(input, slope)| {
-                (format!("d_{what}_d_{}", input.name), slope.iter().copied().collect())
-            }));
+        if args.gradient {
+            let slopes = match noise {
+                _ if args.latent => posterior.latent_slopes(at.x)?,
+                Some(variances) => posterior.slopes_with_noise_variances(at.x, variances)?,
+                None => posterior.observed_slopes(at.x)?,
+            };
+            added.extend(by_input(model, "mean", &slopes.mean));
+            added.extend(by_input(model, "sd", &slopes.std_dev));
         }
     }
     if !law.warp().is_identity() {
-        columns.extend(
-            LAW_COLUMNS
-                .map(String::from)
-                .into_iter()
-                .zip([law.warped_mean().to_vec(), law.warped_std_dev().to_vec()]),
-        );
+        added.push((LAW_COLUMNS[0].into(), law.warped_mean().to_vec()));
+        added.push((LAW_COLUMNS[1].into(), law.warped_std_dev().to_vec()));
     }
-    Ok(columns)
+    Ok(added)
+}
+
+fn components(posterior: &Posterior, x: &DMatrix<f64>) -> gp_core::Result<Added> {
+    let warped = if posterior.warp().is_identity() { "" } else { "warped_" };
+    let mut added = Vec::new();
+    for part in posterior.components(x)? {
+        added.push((format!("{warped}mean_{}", part.name), part.mean));
+        added.push((format!("{warped}sd_{}", part.name), part.std_dev));
+    }
+    Ok(added)
+}
+
+/// The slopes of `what` along each input that is no level.
+fn by_input(model: &Model, what: &str, slopes: &DMatrix<f64>) -> Added {
+    let each = model.columns.inputs.iter().zip(slopes.column_iter());
+    each.filter(|(input, _)| input.level().is_none())
+        .map(|(input, slope)| (format!("d_{what}_d_{}", input.name), slope.as_slice().to_vec()))
+        .collect()
 }

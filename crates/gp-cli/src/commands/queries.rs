@@ -6,7 +6,10 @@ use crate::error::{Result, note};
 use crate::model::{Fitted, Model};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
-use crate::table::Table;
+use crate::table::{Header, Table, TableWriter};
+
+/// The columns that carry a law that is not normal, from `predict` to `score`.
+pub const LAW_COLUMNS: [&str; 3] = ["warped_mean", "warped_sd", "warp"];
 
 #[derive(clap::Args)]
 pub struct Queries {
@@ -27,6 +30,24 @@ impl Queries {
         let table = model.columns.open(&self.file, common)?;
         Ok((model, table, output))
     }
+}
+
+/// Starts a result with the input's columns, then `added`. An input column gets `_input` after its
+/// name if that is one of those, or one that `score` would take for part of the forecast.
+pub fn start_table(output: Output, input: &Header, added: Vec<String>) -> Result<TableWriter> {
+    let reserved = || added.iter().map(String::as_str).chain(LAW_COLUMNS);
+    let mut names = input.names().to_vec();
+    for column in 0..names.len() {
+        let mut name = names[column].clone();
+        if reserved().any(|reserved| reserved.eq_ignore_ascii_case(&name)) {
+            while names.contains(&name) {
+                name += "_input";
+            }
+            names[column] = name;
+        }
+    }
+    names.extend(added);
+    TableWriter::new(output, &names)
 }
 
 /// Says that some rows are extrapolated, if any are.

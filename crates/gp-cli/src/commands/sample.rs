@@ -1,9 +1,8 @@
 //! `gpreg sample`: joint draws of the function.
 
-use super::queries::{Queries, note_outside};
+use super::queries::{Queries, note_outside, start_table};
 use crate::error::Result;
 use crate::options::Common;
-use crate::table::TableWriter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,18 +18,12 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let block = table.read_all()?;
     let x = model.columns.read_inputs(&block)?;
     let variances = model.columns.read_variances(&block)?;
-    let draws = model.predictor().draws(
-        gp_core::Queries::uncertain(&x, variances.as_ref()),
-        args.draws as usize,
-        common.seed,
-    )?;
+    let at = gp_core::Queries::uncertain(&x, variances.as_ref());
+    let draws = model.predictor().draws(at, args.draws as usize, common.seed)?;
     note_outside(&model, model.predictor().count_outside(&x)?, x.nrows());
-    let names: Vec<String> = (1..=args.draws).map(|draw| format!("draw_{draw}")).collect();
-    let mut writer = TableWriter::new(
-        output,
-        block.header(),
-        &names.iter().map(String::as_str).collect::<Vec<_>>(),
-    )?;
-    writer.write(&block, &draws.as_slice().chunks(x.nrows().max(1)).collect::<Vec<_>>())?;
+    let names = (1..=args.draws).map(|draw| format!("draw_{draw}")).collect();
+    let mut writer = start_table(output, block.header(), names)?;
+    let columns: Vec<&[f64]> = draws.as_slice().chunks(x.nrows().max(1)).collect();
+    writer.write(&block, &columns, None)?;
     writer.finish()
 }

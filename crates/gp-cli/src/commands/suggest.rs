@@ -2,10 +2,9 @@
 
 use gp_core::Criterion;
 
-use super::queries::Queries;
+use super::queries::{Queries, start_table};
 use crate::error::{Error, Result};
 use crate::options::Common;
-use crate::table::TableWriter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +53,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         picks.iter().map(|pick| (pick.row, pick.score)).unzip();
     let latent = posterior.predict_latent(&x.select_rows(&rows))?;
     block.select(&rows);
-    let mut writer = TableWriter::new(output, block.header(), &["mean", "sd", score])?;
-    writer.write(&block, &[latent.mean(), latent.std_dev(), &scores])?;
+    let mut writer =
+        start_table(output, block.header(), ["mean", "sd", score].map(String::from).into())?;
+    writer.write(&block, &[latent.mean(), latent.std_dev(), &scores], None)?;
     writer.finish()
 }

@@ -29,26 +29,26 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         Error::Input("give --out FILE for the new model; it may be the old one".into())
     })?;
     let output = Model::create(path)?;
-    let (Model { fitted, columns, mut origins }, mut notes) =
-        (Model::open(&args.model, common)?, Vec::new());
+    let Model { fitted, columns, mut origins } = Model::open(&args.model, common)?;
     let Fitted::Posterior(posterior) = fitted else {
-        return Err(needs_exact("update", "fit it again on all the rows"));
+        return Err(needs_exact("update", "a network", "fit it again on all the rows"));
     };
+    let mut notes = Vec::new();
     let mut posterior = *posterior;
     let Rows { x, y, noise, origins: later, .. } =
         columns.read_table(&args.file, common, &mut notes)?;
     origins.append(later);
     let explain = |error| origins.explain(error, &columns.target);
     match noise {
-        Some(variances) => {
-            posterior.update_with_noise_variances(&x, &y, &variances).map_err(explain)?
-        }
-        None => posterior.update(&x, &y).map_err(explain)?,
+        Some(variances) => posterior.update_with_noise_variances(&x, &y, &variances),
+        None => posterior.update(&x, &y),
     }
+    .map_err(explain)?;
     let mut fit = None;
     if args.refit {
-        let (prior, x, y) =
-            (posterior.prior().clone(), posterior.data().0.clone(), posterior.data().1.to_vec());
+        let (prior, (x, y)) = (posterior.prior().clone(), posterior.data());
+        let (x, y) = (x.clone(), y.to_vec());
+        // Its factor would be a third matrix beside the search's two.
         drop(posterior);
         (posterior, fit) =
             optimize(&prior, &x, &y, &args.search.options(common)).map_err(explain)?;

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use gp_core::kernels::MAX_MAGNITUDE;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::table::{Block, Kind};
+use crate::table::{Block, Kind, compact_years};
 use crate::text::{list, quote};
 
 /// The most levels of a categorical input. Each is an input, with a length scale of its own.
 const MOST_LEVELS: usize = 100;
+/// Fewer numbers than this could all spell dates, as 20240131 does, by chance.
+const LEAST_COMPACT_DATES: usize = 5;
 
 /// One input of a model.
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,38 +46,76 @@ impl Input {
     /// The inputs that a column of a training table makes.
     pub fn of(block: &Block, column: usize) -> Result<Vec<Self>> {
         let name = &block.header().names()[column];
-        let (plain, mut levels) = (Self::numbers(name.clone()), BTreeMap::new());
-        match block.kind(column) {
-            Kind::Date => return Ok(vec![Self { reading: Reading::Dates, ..plain }]),
-            Kind::Number | Kind::Empty => return Ok(vec![plain]),
-            Kind::Text => {}
-        }
-        for row in 0..block.rows() {
-            let level = block.label(row, column)?;
-            levels.entry(level.to_lowercase()).or_insert(level);
-            if levels.len() > MOST_LEVELS {
-                let problem = format!(
-                    "a categorical input has at most {MOST_LEVELS} levels; merge some, or leave it out of --inputs"
-                );
-                return Err(block.error(row, column, problem));
-            }
-        }
-        if has_one_unit(levels.keys()) {
-            let problem = "these look like numbers with a unit; remove it, or start each with a letter if they are categories";
-            return Err(block.error(0, column, problem));
-        }
-        let input = |level: String| Self {
+        let plain = Self::numbers(name.clone());
+        let are_compact_dates = || {
+            let dates = block.numbers(column).ok().and_then(|numbers| compact_dates(&numbers));
+            dates.is_some_and(|dates| dates.len() >= LEAST_COMPACT_DATES)
+        };
+        let level = |level: String| Self {
             name: format!("{name}={level}"),
             column: name.clone(),
             reading: Reading::Level(level),
         };
-        Ok(levels.into_values().map(input).collect())
+        Ok(match block.kind(column) {
+            Kind::Text => levels(block, column)?.into_iter().map(level).collect(),
+            Kind::Number if !are_compact_dates() => vec![plain],
+            Kind::Number | Kind::Date => vec![Self { reading: Reading::Dates, ..plain }],
+            Kind::Empty => vec![plain],
+        })
     }
 
     /// Its level, if it is one.
     pub fn level(&self) -> Option<&str> {
         if let Reading::Level(level) = &self.reading { Some(level) } else { None }
     }
+}
+
+/// The values in some rows of the `inputs` that one column makes, one input after another.
+pub fn read(inputs: &[Input], block: &Block, column: usize) -> Result<Vec<f64>> {
+    let levels: Vec<&str> = inputs.iter().filter_map(Input::level).collect();
+    if !levels.is_empty() {
+        return indicators(&levels, block, column);
+    }
+    let values = within_range(block, column)?;
+    let refuse =
+        |kind| block.error(0, column, format!("the model was fitted on {kind} in this column"));
+    match (&inputs[0].reading, block.rows() > 0 && block.is_date(0, column)) {
+        (Reading::Dates, false) => compact_dates(&values).ok_or_else(|| refuse("dates")),
+        (Reading::Numbers, true) => Err(refuse("numbers")),
+        _ => Ok(values),
+    }
+}
+
+/// A column of numbers that a model can take.
+pub fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
+    let values = block.numbers(column)?;
+    let problem = "the value is past ±1e100; if it marks a missing one, leave the cell empty";
+    block.refuse_any(column, &values, |value| value.abs() > MAX_MAGNITUDE, problem)?;
+    Ok(values)
+}
+
+/// The years, if all the numbers spell dates.
+fn compact_dates(numbers: &[f64]) -> Option<Vec<f64>> {
+    numbers.iter().copied().map(compact_years).collect()
+}
+
+/// The levels of a column of text, in the alphabet's order and each as it is first spelled.
+fn levels(block: &Block, column: usize) -> Result<Vec<String>> {
+    let mut levels = BTreeMap::new();
+    for row in 0..block.rows() {
+        let level = block.level(row, column)?;
+        levels.entry(level.to_lowercase()).or_insert(level);
+        if levels.len() > MOST_LEVELS {
+            let problem = format!("a categorical input has at most {MOST_LEVELS} levels");
+            let advice = "merge some, or leave it out of --inputs";
+            return Err(block.error(row, column, problem).advise(advice));
+        }
+    }
+    if has_one_unit(levels.keys()) {
+        let advice = "remove it, or start each with a letter if they are categories";
+        return Err(block.error(0, column, "these look like numbers with a unit").advise(advice));
+    }
+    Ok(levels.into_values().collect())
 }
 
 /// Whether texts such as `12%`, `$5` or `2.4 km` differ only in their numbers.
@@ -90,21 +131,18 @@ fn has_one_unit<'a>(texts: impl Iterator<Item = &'a String>) -> bool {
 }
 
 /// The indicators of these levels in some rows, one after another.
-pub fn indicators(levels: &[&str], block: &Block, column: usize) -> Result<Vec<f64>> {
+fn indicators(levels: &[&str], block: &Block, column: usize) -> Result<Vec<f64>> {
     let places: HashMap<String, usize> =
         levels.iter().map(|level| level.to_lowercase()).zip(0..).collect();
     let mut values = vec![0.0; levels.len() * block.rows()];
     for row in 0..block.rows() {
-        let level = block.label(row, column)?;
-        let unknown = || {
-            let problem = format!(
-                "the model has not seen {}; its levels are {}",
-                quote(&level),
-                list(levels)
-            );
-            block.error(row, column, problem)
+        let level = block.level(row, column)?;
+        let Some(place) = places.get(&level.to_lowercase()) else {
+            let (level, levels) = (quote(&level), list(levels));
+            let problem = format!("the model has not seen {level}; its levels are {levels}");
+            return Err(block.error(row, column, problem));
         };
-        values[places.get(&level.to_lowercase()).ok_or_else(unknown)? * block.rows() + row] = 1.0;
+        values[place * block.rows() + row] = 1.0;
     }
     Ok(values)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::rows::find_name;
+use super::columns::find;
 use crate::error::{Error, Result};
 use crate::table::Block;
 use crate::text::{list, quote};
@@ -54,7 +54,7 @@ impl Origins {
             block.header().names().iter().enumerate().filter(|&(column, _)| may_group(column));
         let group = |(column, name): (usize, &String)| {
             let mut group = Group::default();
-            group.extend((0..block.rows()).map(|row| hash(block.bytes(row, column))));
+            group.extend((0..block.rows()).map(|row| hash(&block.name(row, column))));
             (name.clone(), group)
         };
         // A model or a page may be sent on, so it keeps no folder's name.
@@ -90,32 +90,39 @@ impl Origins {
 
     /// Adds later rows. A column that they lack can no longer form groups.
     pub fn append(&mut self, later: Self) {
-        self.files.extend(later.files);
-        let names: Vec<&str> = later.groups.keys().map(String::as_str).collect();
         self.groups.retain(|name, group| {
-            let more = find_name(&names, name).map(|place| &later.groups[names[place]]);
-            more.map(|more| group.extend(more.rows.iter().map(|&place| more.values[place])))
-                .is_some()
+            let Some(more) = later.find_group(name) else { return false };
+            group.extend(more.rows.iter().map(|&place| more.values[place]));
+            true
         });
+        self.files.extend(later.files);
+    }
+
+    fn find_group(&self, asked: &str) -> Option<&Group> {
+        self.groups.values().nth(*find(self.groups.keys(), asked).first()?)
     }
 
     /// A row's file and line.
-    pub fn locate(&self, row: usize) -> (&str, u64) {
-        let mut all = self
-            .files
-            .iter()
-            .flat_map(|(file, lines)| lines.iter().map(move |&line| (file.as_str(), line)));
-        all.nth(row).unwrap_or(("", 0))
+    pub fn locate(&self, mut row: usize) -> (&str, u64) {
+        for (file, lines) in &self.files {
+            if let Some(&line) = lines.get(row) {
+                return (file, line);
+            }
+            row -= lines.len();
+        }
+        ("", 0)
     }
 
     /// Each row's group in a column that is no input.
     pub fn group(&self, asked: &str) -> Result<&[usize]> {
-        let names: Vec<&str> = self.groups.keys().map(String::as_str).collect();
-        let found = find_name(&names, asked);
-        found.map(|place| self.groups[names[place]].rows.as_slice()).ok_or_else(|| {
-            let known = list(&names);
-            let others = if known.is_empty() { String::new() } else { format!(", such as {known}") };
-            Error::Input(format!("--group {}: name an input, or a column of the training table in which values repeat{others}", quote(asked)))
+        self.find_group(asked).map(|group| group.rows.as_slice()).ok_or_else(|| {
+            let mut advice =
+                "name an input, or a column of the training table in which values repeat"
+                    .to_owned();
+            if !self.groups.is_empty() {
+                advice += &format!(", such as {}", list(&Vec::from_iter(self.groups.keys())));
+            }
+            Error::option(&format!("--group {}", quote(asked)), advice)
         })
     }
 

@@ -1,17 +1,7 @@
 //! What one cell holds.
 
-use super::date::{self, DateOrder};
-
-/// What the user says of a table's spelling. What is left out, each column's first rows must prove.
-#[derive(clap::Args, Clone, Copy, Debug, Default)]
-pub struct Spelling {
-    /// The tables' decimal mark, where their numbers leave it in doubt
-    #[arg(long, global = true, value_name = "MARK")]
-    pub decimal: Option<Decimal>,
-    /// How the tables' dates start, where 01/02/2024 leaves it in doubt
-    #[arg(long, global = true, value_name = "ORDER")]
-    pub dates: Option<DateOrder>,
-}
+use super::date;
+use super::spelling::Spelling;
 
 /// The mark between the whole part of a number and its fraction.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +16,13 @@ impl Decimal {
     /// This mark, and the other one, which may separate thousands.
     pub(super) fn marks(self) -> (char, char) {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
+    }
+
+    /// A finite number as a program would spell it, which is never with a decimal comma.
+    #[inline(always)]
+    pub(super) fn plain(self, bytes: &[u8]) -> Option<f64> {
+        let value = if self == Self::Point { fast_float2::parse(bytes).ok() } else { None };
+        value.filter(|value: &f64| value.is_finite())
     }
 }
 
@@ -48,24 +45,16 @@ const MISSING: [&str; 11] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "no
 const NEVER_LEVELS: usize = 7;
 
 impl Cell {
-    #[inline(always)]
     pub fn parse(bytes: &[u8], spelling: Spelling) -> Self {
-        if spelling.decimal != Some(Decimal::Comma)
-            && let Ok(value) = fast_float2::parse::<f64, _>(bytes)
-            && value.is_finite()
-        {
+        let decimal = spelling.decimal.unwrap_or(Decimal::Point);
+        if let Some(value) = decimal.plain(bytes) {
             return Self::Number(value);
         }
-        Self::parse_text(bytes, spelling)
-    }
-
-    #[inline(never)]
-    fn parse_text(bytes: &[u8], spelling: Spelling) -> Self {
         let Ok(text) = str::from_utf8(bytes).map(trim) else { return Self::Text };
-        if is_missing(text.as_bytes()) {
+        if MISSING.iter().any(|word| word.eq_ignore_ascii_case(text)) {
             return Self::Missing;
         }
-        if let Some(value) = number(text, spelling.decimal.unwrap_or(Decimal::Point)) {
+        if let Some(value) = number(text, decimal) {
             return if value.is_finite() { Self::Number(value) } else { Self::Infinite };
         }
         if number(text, Decimal::Point).or(number(text, Decimal::Comma)).is_some() {
@@ -80,10 +69,6 @@ impl Cell {
     }
 }
 
-pub(super) fn is_missing(bytes: &[u8]) -> bool {
-    MISSING.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(bytes))
-}
-
 pub(super) fn is_missing_level(text: &str) -> bool {
     MISSING[..NEVER_LEVELS].iter().any(|word| word.eq_ignore_ascii_case(text))
 }
@@ -94,8 +79,20 @@ pub(super) fn trim(text: &str) -> &str {
     text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(text, str::trim)
 }
 
+/// Whether a spreadsheet would run this text.
+pub(super) fn is_formula(text: &[u8]) -> bool {
+    matches!(text, [b'=' | b'+' | b'-' | b'@', ..])
+}
+
+/// A name or a level, without the apostrophe that a result has before what looks like a formula.
+pub(super) fn label(text: &str) -> &str {
+    let text = trim(text);
+    text.strip_prefix('\'').filter(|rest| is_formula(rest.as_bytes())).unwrap_or(text)
+}
+
 /// The decimal mark that a cell proves, if any: `1,5` and `1.234,5` do, and `1,234` does not.
-pub(super) fn proven_mark(text: &str) -> Option<Decimal> {
+pub(super) fn proven_mark(bytes: &[u8]) -> Option<Decimal> {
+    let text = trim(str::from_utf8(bytes).ok()?);
     let digits = text.trim_start_matches(['-', '+', '−']);
     match (number(text, Decimal::Point), number(text, Decimal::Comma)) {
         _ if is_grouped(digits, '.') || is_grouped(digits, ',') => None,
@@ -106,6 +103,9 @@ pub(super) fn proven_mark(text: &str) -> Option<Decimal> {
 }
 
 fn number(text: &str, decimal: Decimal) -> Option<f64> {
+    if let Some(value) = decimal.plain(text.as_bytes()) {
+        return Some(value);
+    }
     let (mark, other) = decimal.marks();
     let (sign, digits) = match text.strip_prefix(['-', '−']) {
         Some(digits) => ("-", digits),

@@ -1,9 +1,9 @@
 //! Dates and times, as years.
 
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
-use jiff::{SignedDuration, Timestamp};
 
 /// Which comes first in a date such as 01/02/2024.
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +30,22 @@ pub fn years(text: &str, order: Option<DateOrder>) -> Option<f64> {
         let time = text.parse().ok().or_else(|| spelled(text, order))?;
         Offset::UTC.to_timestamp(time).ok()
     };
-    let since_1970: SignedDuration = text.parse::<Timestamp>().ok().or_else(local)?.as_duration();
-    Some(1970.0 + since_1970.as_secs_f64() / SECONDS_PER_YEAR)
+    text.parse().ok().or_else(local).map(years_at)
+}
+
+/// The same for a number that spells a day as 20240131 or a month as 202401, from 1800 to 2199.
+pub fn compact_years(number: f64) -> Option<f64> {
+    let digits = if number < 1e6 { 100.0 * number + 1.0 } else { number };
+    if number.fract() != 0.0 || !(1800e4..2200e4).contains(&digits) {
+        return None;
+    }
+    let [year, month, day] = [digits / 1e4, digits / 1e2 % 1e2, digits % 1e2];
+    let date = Date::new(year as i16, month as i8, day as i8).ok()?;
+    Offset::UTC.to_timestamp(date.into()).ok().map(years_at)
+}
+
+fn years_at(time: Timestamp) -> f64 {
+    1970.0 + time.as_duration().as_secs_f64() / SECONDS_PER_YEAR
 }
 
 /// The order that a date proves, if any: 31/01/2024 does, and 01/02/2024 does not.

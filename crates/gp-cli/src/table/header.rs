@@ -1,8 +1,10 @@
 //! Finds the header by the columns that are asked for, and with it the delimiter and the spellings.
 
-use super::cell::{self, Cell, Decimal, Spelling};
-use super::date::{self, DateOrder};
+use unicode_normalization::UnicodeNormalization;
+
+use super::cell::{self, Cell, Decimal};
 use super::records::{Dialect, Records, Row, Rows};
+use super::spelling::Spelling;
 use crate::error::{Error, Result};
 use crate::text::{list, quote};
 
@@ -21,37 +23,71 @@ pub struct Header {
     pub(super) spellings: Vec<Spelling>,
 }
 
-/// Whether a column's name is the one asked for, in any case. A final `*` matches any ending.
+/// Whether a column's name is the one asked for, in any case, spacing and form of accents. A final
+/// `*` matches any ending.
 fn matches(asked: &str, name: &str) -> bool {
-    let fold = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    let (asked, name) = (fold(asked), fold(name));
-    asked == name
-        || asked
-            .strip_suffix('*')
-            .is_some_and(|prefix| name.starts_with(prefix) && !name.is_empty())
+    fn fold(text: &str) -> impl Iterator<Item = char> {
+        let spaced = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
+        spaced.skip(1).nfd().flat_map(char::to_lowercase)
+    }
+    if !asked.ends_with('*') {
+        return fold(name).eq(fold(asked));
+    }
+    let length = fold(asked).count() - 1;
+    !name.is_empty() && fold(name).take(length).eq(fold(asked).take(length))
 }
 
 fn names_in(rows: &Rows, row: Row) -> Vec<String> {
-    let name = |bytes| cell::trim(&String::from_utf8_lossy(bytes)).to_string();
+    let name = |bytes| cell::label(&String::from_utf8_lossy(bytes)).to_string();
     let mut names: Vec<String> = rows.cells(row).take(MOST_COLUMNS + 1).map(name).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     names
 }
 
-/// Enough rows for the titles and a sample, if there are that many.
-fn first_rows(start: &[u8], dialect: Dialect) -> Rows {
+/// At least the first `count` rows, if there are that many.
+fn first_rows(start: &[u8], dialect: Dialect, count: usize) -> Rows {
     let (mut records, mut rows) = (Records::new(start, dialect), Rows::default());
     // `start` may stop in the middle of a row. A real fault is met again when the rows are read.
-    while rows.list.len() < 2 * MOST_TITLE_ROWS
-        && !records.at_end
-        && records.read_chunk("", &mut rows).is_ok()
-    {}
+    while rows.list.len() < count && !records.at_end && records.read_chunk("", &mut rows).is_ok() {}
     rows
 }
 
+/// The header's dialect, line and names. It is the row, under any delimiter, with most of the names
+/// in `asked`. Among equals it is the one with most words, which passes over titles and numbers, and
+/// then the first.
+fn best_row(start: &[u8], asked: &[&str], told: Spelling) -> Option<(Dialect, u64, Vec<String>)> {
+    let line_end = if start.contains(&b'\n') || !start.contains(&b'\r') { b'\n' } else { b'\r' };
+    // A single column fits every delimiter, so a decimal comma must not be the first.
+    let mut delimiters = DELIMITERS;
+    delimiters.rotate_left(usize::from(told.decimal == Some(Decimal::Comma)));
+    let (mut best, mut best_rank) = (None, None);
+    for dialect in delimiters.map(|delimiter| Dialect { delimiter, line_end }) {
+        let rows = first_rows(start, dialect, MOST_TITLE_ROWS);
+        for &row in rows.list.iter().take(MOST_TITLE_ROWS) {
+            let names = names_in(&rows, row);
+            let found = asked.iter().take(16).filter(|asked| has_name(&names, asked)).count();
+            // Counting the words is the slow part, so it waits for a row that could win.
+            if Some((found, names.len())) > best_rank {
+                let rank = Some((found, names.iter().filter(|name| is_word(name)).count()));
+                if rank > best_rank {
+                    (best, best_rank) = (Some((dialect, row.line, names)), rank);
+                }
+            }
+        }
+    }
+    best
+}
+
+fn has_name(names: &[String], asked: &str) -> bool {
+    names.iter().any(|name| name == asked || (matches(asked, name) && is_word(name)))
+}
+
+fn is_word(name: &str) -> bool {
+    Cell::parse(name.as_bytes(), Spelling::default()) == Cell::Text
+}
+
 impl Header {
-    /// The header is the row, under any delimiter, with most of the names in `asked`. Among equals
-    /// it is the one with most words, which passes over titles and numbers, and then the first.
+    /// Finds the header in the `start` of a file.
     pub(super) fn find(
         file: String,
         start: &[u8],
@@ -63,33 +99,15 @@ impl Header {
                 "{file} is not a text table; save it as CSV in UTF-8"
             )));
         }
-        let line_end =
-            if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
-        let (mut best, mut best_rank) = (None, None);
-        for dialect in DELIMITERS.map(|delimiter| Dialect { delimiter, line_end }) {
-            let rows = first_rows(start, dialect);
-            for &row in rows.list.iter().take(MOST_TITLE_ROWS) {
-                let names = names_in(&rows, row);
-                let rank = Some(rank(&names, asked));
-                if rank > best_rank {
-                    (best, best_rank) = (Some((dialect, row.line, names)), rank);
-                }
-            }
-        }
-        let (dialect, line, names) =
-            best.ok_or_else(|| Error::Input(format!("{file} has no rows")))?;
+        let (dialect, line, names) = best_row(start, asked, told)
+            .ok_or_else(|| Error::Input(format!("{file} has no rows")))?;
         if names.len() > MOST_COLUMNS {
             return Err(Error::Input(format!("{file} has more than {MOST_COLUMNS} columns")));
         }
-        let mut sample = first_rows(start, dialect);
+        let mut sample = first_rows(start, dialect, MOST_TITLE_ROWS + SAMPLE_ROWS);
         sample.list.retain(|row| row.line > line);
         sample.list.truncate(SAMPLE_ROWS);
-        let spelling = |(column, mark)| Spelling {
-            decimal: told.decimal.or(Some(mark)),
-            dates: told.dates.or_else(|| date_order(&sample, column)),
-        };
-        let marks = decimal_marks(&sample, names.len(), dialect);
-        let spellings = marks.into_iter().enumerate().map(spelling).collect();
+        let spellings = told.for_columns(&sample, names.len(), dialect);
         Ok((Self { file, line, names, spellings }, dialect))
     }
 
@@ -105,7 +123,7 @@ impl Header {
 
     /// The columns that a name, or a prefix and `*`, stands for. An exact match comes before one
     /// that differs in case or spacing.
-    pub fn matching(&self, asked: &str) -> Vec<usize> {
+    pub(crate) fn matching(&self, asked: &str) -> Vec<usize> {
         let columns = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.names.len()).filter(|&column| test(&self.names[column])).collect()
         };
@@ -131,50 +149,20 @@ impl Header {
         };
         Err(Error::Input(format!("{file}, line {line}: {problem}")))
     }
-}
 
-/// The number of names asked for that a row has, and its number of words.
-fn rank(names: &[String], asked: &[&str]) -> (usize, usize) {
-    let is_word = |name: &&String| Cell::parse(name.as_bytes(), Spelling::default()) == Cell::Text;
-    let words = names.iter().filter(is_word).count();
-    // Exact matches settle a long list of names without comparing every pair.
-    let exact: std::collections::HashSet<&str> = names.iter().map(String::as_str).collect();
-    let found = |asked: &&&str| {
-        exact.contains(**asked) || names.iter().filter(is_word).any(|name| matches(asked, name))
-    };
-    (asked.iter().take(16).filter(found).count(), words)
-}
-
-/// Each column takes the mark that most of its cells prove. Failing that it takes the table's, and
-/// failing that a comma if the table has semicolons and numbers with commas.
-fn decimal_marks(sample: &Rows, width: usize, dialect: Dialect) -> Vec<Decimal> {
-    let (mut lead_of_commas, mut doubtful_commas) = (vec![0i64; width], false);
-    for &row in &sample.list {
-        for (lead, bytes) in lead_of_commas.iter_mut().zip(sample.cells(row)) {
-            match str::from_utf8(bytes).ok().map(cell::trim).and_then(cell::proven_mark) {
-                Some(Decimal::Comma) => *lead += 1,
-                Some(Decimal::Point) => *lead -= 1,
-                None => {
-                    doubtful_commas |= Cell::parse(bytes, Spelling::default()) == Cell::OtherMark
-                }
+    /// Refuses a table in which one column would answer to two of these names, as `t` does to `t`
+    /// and `T`.
+    pub(crate) fn check_distinct(&self, asked: &[&str]) -> Result<()> {
+        let (Self { file, line, names, .. }, mut owners) = (self, vec![None; self.names.len()]);
+        for &name in asked {
+            let Ok(column) = self.column(name) else { continue };
+            if let Some(other) = owners[column].replace(name).filter(|&other| other != name) {
+                let [found, other, name] = [&names[column], other, name].map(quote);
+                return Err(Error::Input(format!(
+                    "{file}, line {line}: {found} cannot be both {other} and {name}; add the other column"
+                )));
             }
         }
+        Ok(())
     }
-    let mark =
-        |lead: i64| (lead != 0).then_some(if lead > 0 { Decimal::Comma } else { Decimal::Point });
-    let custom =
-        if doubtful_commas && dialect.delimiter == b';' { Decimal::Comma } else { Decimal::Point };
-    let table = mark(lead_of_commas.iter().sum()).unwrap_or(custom);
-    lead_of_commas.into_iter().map(|lead| mark(lead).unwrap_or(table)).collect()
-}
-
-/// The order that some of a column's dates prove, and none contradicts.
-fn date_order(sample: &Rows, column: usize) -> Option<DateOrder> {
-    let cells =
-        sample.list.iter().filter(|row| column < row.width).map(|&row| sample.cell(row, column));
-    let texts = cells.filter_map(|bytes| str::from_utf8(bytes).ok().map(cell::trim));
-    let dates = texts
-        .filter(|text| fast_float2::parse::<f64, _>(text).is_err() && date::resembles_date(text));
-    let mut proofs = dates.filter_map(date::proven_order);
-    proofs.next().filter(|&first| proofs.all(|order| order == first))
 }

@@ -10,27 +10,41 @@
 mod block;
 mod cell;
 mod date;
+#[cfg(target_arch = "x86_64")]
+mod decimals;
 mod header;
+mod numbers;
 mod records;
+mod spelling;
 mod writer;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-pub use block::{Block, Kind};
-pub use cell::{Decimal, Spelling};
+pub use block::Block;
+pub use cell::Decimal;
 pub use date::DateOrder;
+pub(crate) use date::compact_years;
 pub use header::Header;
+pub use numbers::Kind;
 use records::{Records, Row, Rows};
-pub use writer::TableWriter;
+pub use spelling::Spelling;
+pub(crate) use writer::TableWriter;
 
 use crate::error::{Error, Result};
 
 /// The header must end within this many bytes.
 const START_BYTES: u64 = 2 << 20;
+/// A block grows until it has this many rows or bytes.
+const BLOCK: (usize, usize) = (2048, 2 << 20);
+
+/// A file's text without a byte-order mark, and in UTF-8 if that mark said UTF-16.
+pub(crate) fn decoded<R: Read>(file: R) -> DecodeReaderBytes<R, Vec<u8>> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
+}
 
 /// A table whose header has been read.
 pub struct Table {
@@ -57,9 +71,7 @@ impl Table {
         asked: &[&str],
         spelling: Spelling,
     ) -> Result<Self> {
-        let mut text =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        let mut start = Vec::new();
+        let (mut text, mut start) = (decoded(source), Vec::new());
         (&mut text)
             .take(START_BYTES)
             .read_to_end(&mut start)
@@ -77,7 +89,7 @@ impl Table {
     /// All the rows at once.
     pub fn read_all(mut self) -> Result<Block> {
         let mut block = self.empty_block();
-        self.fill(&mut block, usize::MAX)?;
+        self.fill(&mut block, (usize::MAX, usize::MAX))?;
         Ok(block)
     }
 
@@ -87,9 +99,9 @@ impl Table {
         mut work: impl FnMut(&Block) -> Result<()> + Send,
     ) -> Result<()> {
         let (mut current, mut next) = (self.empty_block(), self.empty_block());
-        self.fill(&mut current, 1)?;
+        self.fill(&mut current, BLOCK)?;
         while current.rows() > 0 {
-            let (worked, read) = rayon::join(|| work(&current), || self.fill(&mut next, 1));
+            let (worked, read) = rayon::join(|| work(&current), || self.fill(&mut next, BLOCK));
             worked.and(read)?;
             std::mem::swap(&mut current, &mut next);
         }
@@ -100,20 +112,22 @@ impl Table {
         Block { header: self.header.clone(), rows: Rows::default() }
     }
 
-    /// Reads over `block`, to reuse its memory, until it has `enough` rows or the table ends.
-    fn fill(&mut self, block: &mut Block, enough: usize) -> Result<()> {
+    /// Reads over `block`, to reuse its memory, until it has that many rows or bytes.
+    fn fill(&mut self, block: &mut Block, (rows, bytes): (usize, usize)) -> Result<()> {
         block.rows.clear();
-        while block.rows() < enough && !self.records.at_end {
+        while block.rows() < rows && block.rows.text().len() < bytes && !self.records.at_end {
             let before = block.rows();
             self.records.read_chunk(&self.header.file, &mut block.rows)?;
             if before == 0 {
-                block.rows.list.retain(|row| row.line > self.header.line);
+                let titles = block.rows.list.partition_point(|row| row.line <= self.header.line);
+                block.rows.list.drain(..titles);
             }
             if block.rows() == 0 {
                 block.rows.clear();
             }
         }
-        block.rows.list.iter().try_for_each(|&row| self.check_width(&block.rows, row))?;
+        let mut odd = block.rows.list.iter().filter(|row| row.width != self.header.names.len());
+        odd.try_for_each(|&row| self.check_width(&block.rows, row))?;
         if self.records.at_end { block.check_footer() } else { Ok(()) }
     }
 
@@ -125,6 +139,8 @@ impl Table {
         }
         let advice = if found < width {
             "complete the row, or remove it if it is a note"
+        } else if (width, found) == (1, 2) {
+            "name every column, or pass --decimal comma if that is what the comma is"
         } else {
             "name every column, and put quotes around a cell that holds the delimiter"
         };

@@ -4,6 +4,7 @@
 //! CSV parser, and is written back in place without its quoting.
 
 use std::io::Read;
+use std::ops::{Range, RangeInclusive};
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use wide::u8x16;
@@ -11,7 +12,11 @@ use wide::u8x16;
 use crate::error::{Error, Result};
 
 const MOST_ROW_BYTES: usize = 16 << 20;
-const CHUNK_BYTES: usize = 1 << 20;
+/// A chunk stays in the cache. It grows only to reach the end of a long row.
+const CHUNK_BYTES: RangeInclusive<usize> = 1 << 18..=1 << 20;
+/// The rows that start this near the end of a chunk wait for the next, so that the table's last rows
+/// come together.
+const HELD_BYTES: usize = 4096;
 const QUOTE: u8 = b'"';
 
 #[derive(Clone, Copy)]
@@ -38,11 +43,23 @@ pub(super) struct Rows {
 }
 
 impl Rows {
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
     /// A cell, without padding.
     #[inline]
     pub fn cell(&self, row: Row, column: usize) -> &[u8] {
+        &self.text[self.span(row, column)]
+    }
+
+    /// Where that is in the text. At least one byte follows it.
+    #[inline(always)]
+    pub fn span(&self, row: Row, column: usize) -> Range<usize> {
         let bounds = &self.bounds[row.first + column..][..2];
-        self.text[bounds[0]..bounds[1] - 1].trim_ascii()
+        let rest = self.text[bounds[0]..bounds[1] - 1].trim_ascii_start();
+        let start = bounds[1] - 1 - rest.len();
+        start..start + rest.trim_ascii_end().len()
     }
 
     pub fn cells(&self, row: Row) -> impl Iterator<Item = &[u8]> {
@@ -61,7 +78,7 @@ pub(super) struct Records<R> {
     dialect: Dialect,
     parser: csv_core::Reader,
     unquoted: Vec<u8>,
-    /// The start of a row whose end has not been read yet, and its line.
+    /// The text that has been read but not cut into rows, and its line.
     unfinished: Vec<u8>,
     line: u64,
     pub at_end: bool,
@@ -87,13 +104,17 @@ impl<R: Read> Records<R> {
     /// Adds the rows that end in the next chunk of the file called `name`.
     pub fn read_chunk(&mut self, name: &str, rows: &mut Rows) -> Result<()> {
         let mut start = rows.text.len();
+        let wanted = self.unfinished.len().clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end());
         rows.text.append(&mut self.unfinished);
-        let read = (&mut self.source).take(CHUNK_BYTES as u64).read_to_end(&mut rows.text);
-        self.at_end = read.map_err(|error| Error::io(name, &error))? < CHUNK_BYTES;
+        let read = (&mut self.source).take(wanted as u64).read_to_end(&mut rows.text);
+        self.at_end = read.map_err(|error| Error::io(name, &error))? < wanted;
         if self.at_end {
             rows.text.push(self.dialect.line_end);
         }
-        while let Some(next) = self.add_row(rows, start) {
+        let end = rows.text.len() - if self.at_end { 0 } else { HELD_BYTES };
+        while start < end
+            && let Some(next) = self.add_row(rows, start)
+        {
             start = next;
         }
         self.unfinished.extend(rows.text.drain(start..));

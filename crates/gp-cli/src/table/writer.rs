@@ -1,123 +1,154 @@
 //! Writes a table's rows again, with columns of numbers added.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
+use csv_core::Writer as Quoting;
 use gp_simd::threads;
 
-use super::cell::Cell;
-use super::{Block, Header};
-use crate::error::{Error, Result};
+use super::Block;
+use super::cell::{self, Cell, Decimal};
+use crate::error::Result;
 use crate::output::Output;
+
+/// The cells that one thread writes at a time, and the parts that are held in memory at once.
+const PART_CELLS: usize = 4096;
+const PARTS: usize = 16;
 
 /// A CSV result, with commas and decimal points whatever the input had.
 pub struct TableWriter {
     output: Output,
-    /// The text that ends each row.
-    last_cell: Option<String>,
+    quoting: Quoting,
 }
 
 impl TableWriter {
-    /// Writes the names of the input's columns, then `added`. An input column that has one of the
-    /// added names gets `_input` after it.
-    pub fn new(output: Output, input: &Header, added: &[&str]) -> Result<Self> {
-        Self::with_text(output, input, added, None, &[])
-    }
-
-    /// As [`new`](Self::new), with a last column that has a name and the same text in every row.
-    /// Input columns with `reserved` names are renamed too.
-    pub fn with_text(
-        mut output: Output,
-        input: &Header,
-        added: &[&str],
-        text: Option<(&str, String)>,
-        reserved: &[&str],
-    ) -> Result<Self> {
-        let (last_name, last_cell) = text.unzip();
-        let added = [added, last_name.as_slice()].concat();
-        let rename = |name: &String| {
-            let taken = added.iter().chain(reserved).any(|added| added.eq_ignore_ascii_case(name));
-            if taken { format!("{name}_input") } else { name.clone() }
-        };
-        let names = input.names().iter().map(rename).chain(added.iter().map(ToString::to_string));
-        output.write(&encode(|csv| {
-            csv.write_record(names.map(|name| as_text(name.as_bytes()).into_owned()))
-        })?)?;
-        Ok(Self { output, last_cell })
+    /// Writes the header.
+    pub fn new(output: Output, names: &[String]) -> Result<Self> {
+        let (mut writer, mut csv) = (Self { output, quoting: Quoting::new() }, Vec::new());
+        for name in names {
+            writer.push_text(&mut csv, name.as_bytes());
+            csv.push(b',');
+        }
+        end_row(&mut csv);
+        writer.output.write(&csv)?;
+        Ok(writer)
     }
 
     /// Writes each row of `block`, then its value in each of the `added` columns, in the shortest
-    /// form that reads back exactly.
-    pub fn write(&mut self, block: &Block, added: &[&[f64]]) -> Result<()> {
-        const ROWS: usize = 512;
-        let parts = (0..block.rows()).step_by(ROWS).map(|row| row..block.rows().min(row + ROWS));
-        let nanoseconds = 40 * block.rows() * (block.header().names().len() + added.len());
-        let task = |(): &mut (), rows| {
-            encode(|csv| write_rows(csv, block, added, self.last_cell.as_deref(), rows))
-        };
-        let parts = threads::map(parts.collect(), nanoseconds as f64, || (), task);
-        parts.into_iter().try_for_each(|bytes| self.output.write(&bytes?))
+    /// form that reads back exactly, and then any `last` cell.
+    pub fn write(&mut self, block: &Block, added: &[&[f64]], last: Option<&str>) -> Result<()> {
+        let width = block.header().names().len() + added.len();
+        let length = PART_CELLS.div_ceil(width);
+        let starts = (0..block.rows()).step_by(length);
+        let parts: Vec<_> = starts.map(|row| row..block.rows().min(row + length)).collect();
+        for parts in parts.chunks(PARTS) {
+            let nanoseconds = 20 * width * parts.iter().map(Range::len).sum::<usize>();
+            let encode = |(): &mut (), rows| self.encode(block, added, last, rows);
+            let parts = threads::map(parts.to_vec(), nanoseconds as f64, || (), encode);
+            parts.iter().try_for_each(|csv| self.output.write(csv))?;
+        }
+        Ok(())
     }
 
     /// Puts the result in place.
     pub fn finish(self) -> Result<()> {
         self.output.finish()
     }
-}
 
-type Csv = csv::Writer<Vec<u8>>;
-
-fn encode(write: impl FnOnce(&mut Csv) -> csv::Result<()>) -> Result<Vec<u8>> {
-    let mut csv = Csv::from_writer(Vec::new());
-    write(&mut csv).map_err(|error| Error::System(error.to_string()))?;
-    csv.into_inner().map_err(|error| Error::System(error.to_string()))
-}
-
-fn write_rows(
-    csv: &mut Csv,
-    block: &Block,
-    added: &[&[f64]],
-    last_cell: Option<&str>,
-    rows: Range<usize>,
-) -> csv::Result<()> {
-    let (mut digits, mut record) = (ryu::Buffer::new(), csv::ByteRecord::new());
-    for row in rows {
-        record.clear();
-        for column in 0..block.header().names().len() {
-            let bytes = block.bytes(row, column);
-            if is_plain_decimal(bytes) {
-                record.push_field(bytes);
-                continue;
+    fn encode(
+        &self,
+        block: &Block,
+        added: &[&[f64]],
+        last: Option<&str>,
+        rows: Range<usize>,
+    ) -> Vec<u8> {
+        let mut csv = Vec::with_capacity(24 * PART_CELLS);
+        for row in rows {
+            for column in 0..block.header().names().len() {
+                self.push_cell(&mut csv, block, row, column);
+                csv.push(b',');
             }
-            match block.cell(row, column) {
-                Cell::Number(_) if fast_float2::parse::<f64, _>(bytes).is_ok() => {
-                    record.push_field(bytes)
-                }
-                Cell::Number(value) => record.push_field(digits.format(value).as_bytes()),
-                Cell::Missing => record.push_field(bytes),
-                _ => record.push_field(&as_text(bytes)),
+            for column in added {
+                push_number(&mut csv, column[row]);
+                csv.push(b',');
             }
+            if let Some(text) = last {
+                self.push_text(&mut csv, text.as_bytes());
+                csv.push(b',');
+            }
+            end_row(&mut csv);
         }
-        for column in added {
-            record.push_field(digits.format(column[row]).as_bytes());
-        }
-        record.extend(last_cell);
-        csv.write_byte_record(&record)?;
+        csv
     }
-    Ok(())
+
+    /// A number keeps its spelling if any program could read that, and text stays text.
+    fn push_cell(&self, csv: &mut Vec<u8>, block: &Block, row: usize, column: usize) {
+        let bytes = block.bytes(row, column);
+        let has_commas = block.header().spellings[column].decimal == Some(Decimal::Comma);
+        let unsigned = bytes.strip_prefix(b"-").unwrap_or(bytes);
+        let is_plain = |&byte: &u8| byte.is_ascii_digit() | ((byte == b'.') & !has_commas);
+        if unsigned.iter().fold(true, |all, byte| all & is_plain(byte)) {
+            return csv.extend_from_slice(bytes);
+        }
+        let is_portable = || Decimal::Point.plain(bytes).is_some();
+        match block.cell(row, column) {
+            Cell::Number(_) if is_portable() => csv.extend_from_slice(bytes),
+            Cell::Number(value) => push_number(csv, value),
+            // Among decimal points, a `1.234` that may be a thousand would pass for a little over one.
+            Cell::OtherMark if is_portable() && cell::proven_mark(bytes).is_none() => {
+                csv.extend([b"'", bytes].concat());
+            }
+            Cell::OtherMark if is_portable() => csv.extend_from_slice(bytes),
+            _ => self.push_text(csv, bytes),
+        }
+    }
+
+    /// Adds quotes if they are needed, and an apostrophe before what a spreadsheet would run.
+    fn push_text(&self, csv: &mut Vec<u8>, text: &[u8]) {
+        let quote = self.quoting.should_quote(text).then_some(b'"');
+        csv.extend(quote);
+        csv.extend(cell::is_formula(text).then_some(b'\''));
+        let start = csv.len();
+        csv.resize(start + 2 * text.len(), 0);
+        let (.., written) = csv_core::quote(text, &mut csv[start..], b'"', b'\\', true);
+        csv.truncate(start + written);
+        csv.extend(quote);
+    }
 }
 
-/// Digits and at most one point after an optional minus: most cells, and they need no closer look.
-fn is_plain_decimal(bytes: &[u8]) -> bool {
-    let mut others =
-        bytes.strip_prefix(b"-").unwrap_or(bytes).iter().filter(|byte| !byte.is_ascii_digit());
-    matches!((others.next(), others.next()), (None | Some(b'.'), None))
+fn push_number(csv: &mut Vec<u8>, value: f64) {
+    csv.extend_from_slice(zmij::Buffer::new().format(value).as_bytes());
 }
 
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn as_text(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match bytes.first() {
-        Some(b'=' | b'+' | b'-' | b'@') => [b"'", bytes].concat().into(),
-        _ => bytes.into(),
+/// Turns the comma after the last cell into the end of the line.
+fn end_row(csv: &mut Vec<u8>) {
+    csv.pop();
+    csv.push(b'\n');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{Spelling, Table};
+
+    fn echo(table: &'static str, spelling: Spelling, added: &[f64]) -> Result<String> {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("out.csv");
+        let block = Table::from_reader("t.csv", table.as_bytes(), &["y"], spelling)?.read_all()?;
+        let names = [block.header().names(), &["mean".into()]].concat();
+        let mut writer = TableWriter::new(Output::create(Some(&path))?, &names)?;
+        writer.write(&block, &[added], None)?;
+        assert!(!path.exists());
+        writer.finish()?;
+        Ok(std::fs::read_to_string(path).unwrap())
+    }
+
+    #[test]
+    fn echoed_rows_are_plain_csv_in_which_text_stays_text() -> Result<()> {
+        let table = "y;=name;n\n-1,5;=1+2;7\n2,25;a, b;NA\n1.234.567;c;8\n";
+        assert_eq!(
+            echo(table, Spelling::default(), &[0.1 + 0.2, 1e-300, 1.0])?,
+            "y,'=name,n,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n1234567.0,c,8,1.0\n"
+        );
+        Ok(())
     }
 }

@@ -2,11 +2,14 @@
 
 mod columns;
 mod network;
+mod noise;
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use gp_core::kernels::{Kernel, Param, auto, fixed, matern52};
+use gp_core::kernels::{Kernel, auto, matern52};
 use gp_core::nalgebra::DMatrix;
 use gp_core::{FitOptions, FitReport, Gp, Mean, Noise, Posterior, Progress, Solver};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -14,11 +17,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::error::{Error, Result};
 use crate::html::Page;
 use crate::model::report::Report;
-use crate::model::{Columns, Fitted, Model};
+use crate::model::{Columns, Fitted, Model, Rows, drop_missing};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
 use crate::table::Table;
-use crate::text::quote;
 use network::Design;
 
 #[derive(clap::Args)]
@@ -102,9 +104,22 @@ enum MeanName {
 impl Search {
     pub fn options(&self, common: &Common) -> FitOptions {
         let options = FitOptions::default().seed(common.seed);
-        self.restarts
-            .into_iter()
-            .fold(options, |options, restarts| options.restarts(restarts as usize))
+        match self.restarts {
+            Some(restarts) => options.restarts(restarts as usize),
+            None => options,
+        }
+    }
+}
+
+impl From<MeanName> for Mean {
+    fn from(name: MeanName) -> Self {
+        match name {
+            MeanName::Zero => Self::Zero,
+            MeanName::Average => Self::Average,
+            MeanName::Constant => Self::Constant,
+            MeanName::Linear => Self::Linear,
+            MeanName::Quadratic => Self::Quadratic,
+        }
     }
 }
 
@@ -112,42 +127,27 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let inputs: Vec<_> =
         [&args.file].into_iter().chain(&args.network.network).map(PathBuf::as_path).collect();
     protect_inputs(&inputs, common.out.iter().chain(&args.report))?;
-    let kernel: Option<Kernel> = args
-        .kernel
-        .as_deref()
-        .map(str::parse)
-        .transpose()
-        .map_err(|error| Error::option("--kernel", error))?;
-    let warp = args
-        .warp
-        .as_deref()
-        .unwrap_or("none")
-        .parse()
-        .map_err(|error| Error::option("--warp", error))?;
-    let (noise, noise_column) = parse_noise(args.noise.as_deref().unwrap_or("auto"))?;
+    let kernel: Option<Kernel> =
+        args.kernel.as_deref().map(|text| parse("--kernel", text)).transpose()?;
+    let warp = parse("--warp", args.warp.as_deref().unwrap_or("none"))?;
+    let (noise, noise_column) = noise::parse(args.noise.as_deref().unwrap_or("auto"))?;
     let solver = solver(args)?;
     let design =
         Design::new(args, kernel.clone(), &warp, noise_column.is_none().then_some(&noise))?;
     let output = common.out.as_deref().map(Model::create).transpose()?;
-    let page = args.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
+    let page = Output::if_asked(args.report.as_deref())?;
 
-    let asked: Vec<&str> =
-        [args.target.as_str()].into_iter().chain(args.inputs.iter().map(String::as_str)).collect();
-    let (mut block, mut notes) =
-        (Table::open(&args.file, &asked, common.spelling)?.read_all()?, Vec::new());
-    Columns::drop_missing(&args.target, &mut block, &mut notes)?;
-    let columns = columns::choose(&block, args, noise_column, &mut notes)?;
-    let mut rows = columns.read(&block)?;
+    let mut notes = Vec::new();
+    let (columns, mut rows) = read(args, noise_column, common, &mut notes)?;
     let mut origins = std::mem::take(&mut rows.origins);
     origins.keep_groups(design.is_none());
-    drop(block);
-    let unsaved = output.is_none().then(|| "the model was not saved; --out FILE saves it".into());
-    notes.extend(unsaved);
+    notes.extend(output.is_none().then(|| "the model was not saved; --out FILE saves it".into()));
     let explain = |error| origins.explain(error, &columns.target);
 
+    // The model goes last of the files, so that it is replaced only if the others could be made.
     let finish = |model: &Model, report: Report<'_>, draw: &dyn Fn(&Report<'_>) -> Result<Page>| {
-        output.map_or(Ok(()), |output| model.save(output))?;
         page.map_or(Ok(()), |page| page.finish_with(&draw(&report)?.html()))?;
+        output.map_or(Ok(()), |output| model.save(output))?;
         report.print(common)
     };
     if let Some(design) = design {
@@ -161,22 +161,27 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         return finish(&model, report, &|report| report.network_page(&network, &rows));
     }
 
-    let mean = [Mean::Zero, Mean::Average, Mean::Constant, Mean::Linear, Mean::Quadratic]
-        [args.mean as usize];
-    let gp = Gp::new(
-        kernel.unwrap_or_else(|| matern52(auto())),
-        rows.noise.map_or(noise, Noise::PerRow),
-    )?
-    .with_mean(mean)
-    .with_warp(warp)
-    .with_solver(solver);
-    let gp = gp.with_input_names(columns.names()).with_memory_limit(common.memory_limit());
-    let (posterior, fit) = if args.no_optimize {
-        gp.condition(&rows.x, &rows.y).map(|posterior| (posterior, None))
-    } else {
-        optimize(&gp, &rows.x, &rows.y, &args.search.options(common))
-    }
-    .map_err(explain)?;
+    let kernel = kernel.unwrap_or_else(|| matern52(auto()));
+    let gp = Gp::new(kernel, rows.noise.map_or(noise, Noise::PerRow))?
+        .with_mean(args.mean.into())
+        .with_warp(warp)
+        .with_solver(solver)
+        .with_input_names(columns.names())
+        .with_memory_limit(common.memory_limit());
+    let outcome = match args.no_optimize {
+        true => gp.condition(&rows.x, &rows.y).map(|posterior| (posterior, None)),
+        false => optimize(&gp, &rows.x, &rows.y, &args.search.options(common)),
+    };
+    let (posterior, fit) = outcome.map_err(|error| match error {
+        gp_core::Error::Memory { .. } if solver == Solver::Exact => {
+            explain(error).advise("--method vecchia needs far less")
+        }
+        // The parameters are the only count that the options leave unchecked.
+        gp_core::Error::Count { .. } => {
+            explain(error).advise("write one length_scale for the inputs to share")
+        }
+        error => explain(error),
+    })?;
     if solver == Solver::Automatic && posterior.neighbours().is_some() {
         notes.push(format!(
             "{} distinct inputs are many for an exact model, so this is Vecchia's approximation; --method exact overrides that",
@@ -185,9 +190,28 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     }
     let model = Model { fitted: Fitted::Posterior(Box::new(posterior)), columns, origins };
     let posterior = model.posterior("this report", "")?;
-    finish(&model, Report::posterior(&model, posterior, fit.as_ref(), notes), &|report| {
-        report.posterior_page(posterior)
-    })
+    let report = Report::posterior(&model, posterior, fit.as_ref(), notes);
+    finish(&model, report, &|report| report.posterior_page(posterior))
+}
+
+/// The value of an option, from its text.
+fn parse<T: FromStr<Err: Display>>(option: &str, text: &str) -> Result<T> {
+    text.parse().map_err(|error| Error::option(option, error))
+}
+
+/// Chooses the columns of the training table, and reads its rows.
+fn read(
+    args: &Args,
+    noise_column: Option<&str>,
+    common: &Common,
+    notes: &mut Vec<String>,
+) -> Result<(Columns, Rows)> {
+    let asked: Vec<_> =
+        [&args.target].into_iter().chain(&args.inputs).map(String::as_str).collect();
+    let mut block = Table::open(&args.file, &asked, common.spelling)?.read_all()?;
+    drop_missing(&args.target, &mut block, notes)?;
+    let columns = columns::choose(&block, args, noise_column, notes)?;
+    columns.read(&block).map(|rows| (columns, rows))
 }
 
 /// How to solve the model, unless it is a network.
@@ -232,30 +256,4 @@ pub fn optimize(
             bar.show(fraction, format!("{evaluations} evaluations, {best}"))
         });
     outcome.map(|(posterior, report)| (posterior, Some(report)))
-}
-
-/// The noise, or the column that holds it.
-fn parse_noise(text: &str) -> Result<(Noise, Option<&str>)> {
-    let within = |name: &str| {
-        text.trim().strip_prefix(name)?.trim_start().strip_prefix('(')?.strip_suffix(')')
-    };
-    if let Some(column) = within("column") {
-        return Ok((Noise::fitted(), Some(column.trim().trim_matches(['"', '\'']))));
-    }
-    let noise = match (text.trim(), within("varying"), text.parse::<Param>()) {
-        ("varying", ..) => Noise::varying(),
-        (_, Some(kernel), _) => {
-            Noise::Varying(kernel.parse().map_err(|error| Error::option("--noise", error))?)
-        }
-        // No search can start from a variance of 0.
-        (.., Ok(variance)) if variance == 0.0.into() => Noise::variance(fixed(0.0)),
-        (.., Ok(variance)) => Noise::variance(variance),
-        _ => {
-            return Err(Error::option(
-                "--noise",
-                format!("{} is not a variance, fixed(V), column(NAME) or varying", quote(text)),
-            ));
-        }
-    };
-    Ok((noise, None))
 }

@@ -4,11 +4,14 @@ use std::path::Path;
 
 use gp_scoring::{CompareOptions, Comparison, compare, crps};
 
-use super::cases::{Cases, Columns};
+use super::cases::Cases;
+use super::columns::Columns;
 use super::{Args, Missing};
 use crate::error::{Error, Result};
 use crate::options::Common;
 use crate::table::{Block, Table};
+
+const SAME_CASES: &str = "both must hold the same cases in the same order";
 
 /// The rival's table, and what was recorded of each row of ours. A row that was left out is NaN.
 pub struct Rival {
@@ -54,26 +57,15 @@ impl Rival {
         let Self { table, columns, fair, y, scores, weights } = self;
         let file = table.header().file().to_string();
         let unequal = |side| {
-            Error::Input(format!(
-                "{file} has {side} rows than {our_file}; both must hold the same cases in the same order"
-            ))
+            Error::Input(format!("{file} has {side} rows than {our_file}")).advise(SAME_CASES)
         };
         let mut theirs = Vec::with_capacity(y.len());
         table.for_each_block(|block| {
             let y =
                 y.get(theirs.len()..theirs.len() + block.rows()).ok_or_else(|| unequal("more"))?;
             let cases = Cases::read(block, &columns, missing, Some(y))?;
-            // One table may have been saved with fewer digits.
-            let differs =
-                |&(&row, &seen): &(&usize, &f64)| (seen - y[row]).abs() > 1e-5 * seen.abs();
-            if let Some(((&row, seen), column)) =
-                cases.rows.iter().zip(&cases.y).find(differs).zip(columns.observed)
-            {
-                let problem = format!(
-                    "{seen} is {} in {our_file}; both must hold the same cases in the same order",
-                    y[row]
-                );
-                return Err(block.error(row, column, problem));
+            if let Some(column) = columns.observed {
+                check_observations(block, column, &cases, y, our_file)?;
             }
             theirs.extend(row_scores(block, &cases, fair)?);
             Ok(())
@@ -94,19 +86,35 @@ impl Rival {
             ..Default::default()
         };
         let comparison = compare(&ours, &paired(&theirs), &options)
-            .map_err(|error| Error::Input(format!("--against {file}: {error}")))?;
+            .map_err(|error| Error::option(&format!("--against {file}"), error))?;
         Ok(Rivalry { file, n: ours.len(), fair, comparison })
     }
+}
+
+/// Refuses the first of a rival's observations that is not what we have in that row of `ours`.
+fn check_observations(
+    block: &Block,
+    column: usize,
+    cases: &Cases,
+    ours: &[f64],
+    our_file: &str,
+) -> Result<()> {
+    for (&row, &seen) in cases.rows.iter().zip(&cases.y) {
+        // One table may have been saved with fewer digits.
+        if (seen - ours[row]).abs() > 1e-5 * seen.abs() {
+            let problem = format!("{seen} is {} in {our_file}", ours[row]);
+            return Err(block.error(row, column, problem).advise(SAME_CASES));
+        }
+    }
+    Ok(())
 }
 
 fn row_scores(block: &Block, cases: &Cases, fair: bool) -> Result<Vec<f64>> {
     match cases.with_forecast(fair, |forecast| crps(&cases.y, forecast).map(Vec::from)) {
         Ok(scores) => Ok(by_row(block, cases, &scores)),
         Err(gp_scoring::Error::Value { case, name, value, expected }) => {
-            let (file, line) = (block.header().file(), block.line(cases.rows[case]));
-            Err(Error::Input(format!(
-                "{file}, line {line}: {name} is {value}, but must be {expected}"
-            )))
+            let problem = format!("{name} is {value}, but must be {expected}");
+            Err(block.row_error(cases.rows[case], problem))
         }
         Err(error) => Err(error.into()),
     }

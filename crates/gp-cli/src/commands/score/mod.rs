@@ -2,6 +2,7 @@
 
 mod against;
 mod cases;
+mod columns;
 mod report;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ use crate::options::Common;
 use crate::output::{Output, protect_inputs};
 use crate::table::Table;
 use against::Rival;
-use cases::{Cases, Columns};
+use cases::Cases;
+use columns::Columns;
 use report::Report;
 
 const MOST_GROUPS: usize = 10_000;
@@ -71,7 +73,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         [args.file.as_path()].into_iter().chain(args.against.as_deref()).collect();
     protect_inputs(&inputs, common.out.iter().chain(&args.report))?;
     let output = Output::create(common.out.as_deref())?;
-    let page = args.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
+    let page = Output::if_asked(args.report.as_deref())?;
 
     let table = args.open(&args.file, common)?;
     let header = table.header().clone();
@@ -87,7 +89,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
                 return groups.all.add(&cases.y, forecast, cases.weights.as_deref());
             };
             let keys: Vec<Vec<u8>> =
-                cases.rows.iter().map(|&row| block.bytes(row, by).into()).collect();
+                cases.rows.iter().map(|&row| block.name(row, by).into()).collect();
             groups.add(&keys, &cases.y, forecast, cases.weights.as_deref())
         })?;
         if let Some(by) = columns.by.filter(|_| groups.each.len() > MOST_GROUPS) {
@@ -98,17 +100,12 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         rival.as_mut().map_or(Ok(()), |rival| rival.record(block, &cases))
     })?;
 
-    let nothing = |_| {
-        Error::Input(format!(
-            "{} has no complete row with a weight above 0 to score",
-            header.file()
-        ))
-    };
-    let summary = groups.all.summary().map_err(nothing)?;
-    let rivalry =
-        rival.map(|rival| rival.compare(header.file(), args.missing, common.seed)).transpose()?;
+    let file = header.file();
+    let nothing = format!("{file} has no complete row with a weight above 0 to score");
+    let summary = groups.all.summary().map_err(|_| Error::Input(nothing))?;
+    let rivalry = rival.map(|rival| rival.compare(file, args.missing, common.seed)).transpose()?;
     let report = Report::new(&header, &columns, summary, &groups, rivalry);
     report.notes.iter().for_each(|text| note(text));
     page.map_or(Ok(()), |page| page.finish_with(&report.page().html()))?;
-    output.finish_with(&if common.json { format!("{:#}\n", report.json()) } else { report.text() })
+    output.finish_with(&common.render(|| report.json(), || report.text()))
 }

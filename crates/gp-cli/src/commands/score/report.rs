@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use gp_scoring::{Comparison, Groups, Summary};
+use gp_scoring::{Comparison, Groups, Summary, Tally};
 use gp_simd::threads;
 use serde_json::{Value, json};
 
 use super::against::Rivalry;
-use super::cases::{Columns, Law};
+use super::columns::{Columns, Law};
 use crate::html::Page;
 use crate::scorecard;
 use crate::table::Header;
@@ -36,10 +36,8 @@ impl Report {
             Law::Normal { warp: None, .. } => "normal forecasts".to_string(),
             Law::Normal { .. } => "warped normal forecasts".to_string(),
             Law::Ensemble(members) => {
-                notes.push(format!(
-                    "the members are {}",
-                    list(&members.iter().map(|&column| name(column)).collect::<Vec<_>>())
-                ));
+                let names: Vec<&str> = members.iter().copied().map(name).collect();
+                notes.push(format!("the members are {}", list(&names)));
                 format!("forecasts by {} members", members.len())
             }
         };
@@ -59,12 +57,9 @@ impl Report {
             (unpaired, "rows left out of the comparison for a value missing in the other table"),
             ((groups.each.len() - summaries.len()) as u64, "groups left out for having no weight"),
         ];
-        notes.extend(
-            counts
-                .iter()
-                .filter(|count| count.0 > 0)
-                .map(|(count, what)| format!("{what}: {count}")),
-        );
+        for (count, what) in counts.into_iter().filter(|&(count, _)| count > 0) {
+            notes.push(format!("{what}: {count}"));
+        }
         if summary.log_score.is_none() && summary.rank_histogram.is_none() {
             notes.push("there is no log score, because an sd is 0".into());
         }
@@ -123,15 +118,9 @@ impl Report {
 
     fn group_grid(&self) -> Option<Grid> {
         let (column, groups) = self.groups.as_ref()?;
-        let mut grid = Grid::new(&[
-            &printable(column),
-            "Cases",
-            "CRPS",
-            "RMSE",
-            "Bias",
-            "80% holds",
-            "Verdict",
-        ]);
+        let column = printable(column);
+        let mut grid =
+            Grid::new(&[&column, "Cases", "CRPS", "RMSE", "Bias", "80% holds", "Verdict"]);
         for (name, summary) in groups {
             let figures = [summary.crps, summary.rmse, summary.bias].map(number);
             let held = summary.coverage_at(0.8).map(|covered| percent(covered.fraction));
@@ -151,12 +140,9 @@ fn summarize_groups(groups: &Groups<Vec<u8>>) -> Vec<(String, Summary)> {
     };
     let tallies: Vec<_> = groups.each.iter().collect();
     let nanoseconds = 1e5 * tallies.len() as f64;
-    let summaries = threads::map(
-        tallies,
-        nanoseconds,
-        || (),
-        |(), (key, tally)| Some((name(key), tally.summary().ok()?)),
-    );
+    let summarize =
+        |(): &mut (), (key, tally): (&Vec<u8>, &Tally)| Some((name(key), tally.summary().ok()?));
+    let summaries = threads::map(tallies, nanoseconds, || (), summarize);
     let mut summaries: Vec<_> = summaries.into_iter().flatten().collect();
     let value = |name: &str| name.parse().unwrap_or(f64::INFINITY);
     summaries.sort_by(|a, b| value(&a.0).total_cmp(&value(&b.0)));

@@ -36,12 +36,9 @@ impl<'a> Report<'a> {
     /// Adds the model's own notes to those on its table.
     fn new(model: &'a Model, mut details: Details, mut notes: Vec<String>) -> Self {
         notes.append(&mut details.notes);
-        let dates = model.columns.inputs.iter().filter(|input| input.reading == Reading::Dates);
-        notes.extend(
-            dates.map(|input| {
-                format!("{} is in years, so a yearly period is 1", quote(&input.name))
-            }),
-        );
+        for input in model.columns.inputs.iter().filter(|input| input.reading == Reading::Dates) {
+            notes.push(format!("{} is in years, so a yearly period is 1", quote(&input.name)));
+        }
         if !model.predictor().warp().is_identity() {
             notes.push("the variances and the mean's coefficients are of the warped target".into());
         }
@@ -51,16 +48,13 @@ impl<'a> Report<'a> {
     /// Prints the notes and the report.
     pub fn print(&self, common: &Common) -> Result<()> {
         self.notes.iter().for_each(|text| note(text));
-        Output::create(None)?.finish_with(&if common.json {
-            format!("{:#}\n", self.json())
-        } else {
-            self.text()
-        })
+        Output::create(None)?.finish_with(&common.render(|| self.json(), || self.text()))
     }
 
     fn json(&self) -> Value {
         let Model { columns, .. } = self.model;
-        let mut object = json!({ "n": self.model.rows(), "target": columns.target, "inputs": columns.input_columns() });
+        let (n, inputs) = (self.model.rows(), columns.input_columns());
+        let mut object = json!({ "n": n, "target": columns.target, "inputs": inputs });
         for (key, value) in self.details.json.as_object().into_iter().flatten() {
             object[key] = value.clone();
         }
@@ -70,29 +64,23 @@ impl<'a> Report<'a> {
     }
 
     fn text(&self) -> String {
-        let lines = self
-            .details
-            .facts
-            .iter()
-            .map(|(label, fact)| format!("{label:9}{}\n", printable(fact)));
-        let grids = self.details.grids.iter().map(|grid| format!("\n{grid}"));
-        format!(
-            "{}\n\n{}",
-            printable(&self.model.describe()),
-            lines.chain(grids).collect::<String>()
-        )
+        let mut text = printable(&self.model.describe()) + "\n\n";
+        for (label, fact) in &self.details.facts {
+            text += &format!("{label:9}{}\n", printable(fact));
+        }
+        text.extend(self.details.grids.iter().map(|grid| format!("\n{grid}")));
+        text
     }
 
     fn add_model(&self, page: &mut Page) {
         let mut facts = Grid::new(&["Part", "What it is"]);
-        self.details
-            .facts
-            .iter()
-            .for_each(|(label, fact)| facts.row([label.to_string(), fact.clone()]));
-        self.details
-            .grids
-            .iter()
-            .fold(page.heading("Model").prose_grid(&facts), |page, grid| page.grid(grid));
+        for (label, fact) in &self.details.facts {
+            facts.row([label.to_string(), fact.clone()]);
+        }
+        page.heading("Model").prose_grid(&facts);
+        for grid in &self.details.grids {
+            page.grid(grid);
+        }
     }
 }
 
