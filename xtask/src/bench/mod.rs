@@ -3,6 +3,7 @@
 //! A section is a function that lists [`Row`]s, and a line in [`SECTIONS`]. Each of our measurements
 //! runs in a process of its own: this program, built on one back end, as `xtask measure`.
 
+mod commands;
 mod contestant;
 mod exact;
 mod features;
@@ -50,6 +51,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "networks", title: "Training networks", method: networks::METHOD, rows: networks::rows, table: report::times },
     Section { name: "memory", title: "Memory", method: memory::METHOD, rows: memory::rows, table: report::amounts },
     Section { name: "scoring", title: "Scores", method: scoring::METHOD, rows: scoring::rows, table: report::times },
+    Section { name: "commands", title: "Commands", method: commands::METHOD, rows: commands::rows, table: report::times },
 ];
 
 #[derive(clap::Args)]

@@ -69,11 +69,17 @@ fn file_row() -> Row {
     })
 }
 
-/// `gpreg score` for a [`forecast_table`], with this process's threads. It lacks the file.
-pub fn score_command() -> Result<Command> {
+/// `gpreg`, with this process's threads.
+pub fn gpreg() -> Result<Command> {
     let mut gpreg = Command::new(setup::binary("gpreg")?);
-    let threads = threads::count_for(f64::INFINITY).to_string();
-    gpreg.args(["score", "--observed", "y", "--json", "--threads", &threads]);
+    gpreg.args(["--threads", &threads::count_for(f64::INFINITY).to_string()]);
+    Ok(gpreg)
+}
+
+/// `gpreg score` for a [`forecast_table`]. It lacks the file.
+pub fn score_command() -> Result<Command> {
+    let mut gpreg = gpreg()?;
+    gpreg.args(["score", "--observed", "y", "--json"]);
     Ok(gpreg)
 }
 
