@@ -1,10 +1,9 @@
 //! The posterior of each term of the kernel, and of the mean.
 
-use gp_linalg::product;
+use gp_linalg::{product, squared_row_norms};
 use nalgebra::DMatrix;
 
 use crate::marginals::Moments;
-use crate::predict::squared_row_norms;
 use crate::{Mean, Posterior, Result};
 
 /// One additive part of the function. Under a warp it is a part of the warped function.
@@ -39,25 +38,23 @@ impl Posterior {
     ///
     /// Those of [`predict_latent`](Self::predict_latent), and Vecchia's approximation.
     pub fn components(&self, x: &DMatrix<f64>) -> Result<Vec<Component>> {
-        self.solved.exact("splitting the function into components")?;
+        let whole = self.solved.exact("splitting the function into components")?.projector(self);
+        self.check_queries(x)?;
         let mut components = Vec::new();
         for (name, term) in self.model.kernel.terms() {
-            let Moments { mean, std_dev } = self.moments_of((&term, false), x)?;
+            let Moments { mean, std_dev } = whole.term(&term).moments(x)?;
             components.push(Component { name, mean, std_dev });
         }
         if self.mean() != Mean::Zero {
             let (design, trend) = (self.training.basis.design(x), self.solved.trend());
             let taken = components.iter().any(|component| component.name == "baseline");
+            let name = if taken { "baseline#2" } else { "baseline" }.into();
+            let mean = (&design * &trend.coefficients).add_scalar(self.training.targets.offset);
+            let std_dev = squared_row_norms(&product(&design, &trend.r_inverse)?).map(f64::sqrt);
             components.push(Component {
-                name: if taken { "baseline#2" } else { "baseline" }.into(),
-                mean: (&design * &trend.coefficients)
-                    .add_scalar(self.training.targets.offset)
-                    .data
-                    .into(),
-                std_dev: squared_row_norms(&product(&design, &trend.r_inverse)?)
-                    .map(f64::sqrt)
-                    .data
-                    .into(),
+                name,
+                mean: mean.data.into(),
+                std_dev: std_dev.data.into(),
             });
         }
         Ok(components)

@@ -5,20 +5,21 @@
 //! picks, over the sd of its measurement.
 
 use gp_kernels::Points;
-use gp_linalg::product;
+use gp_linalg::{product, squared_row_norms};
 use gp_simd::threads;
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::check_count;
-use crate::predict::{Projection, squared_row_norms};
+use crate::exact::{Projection, Projector};
 use crate::{Error, Posterior, Result, normal};
 
-const WHAT: &str = "suggesting rows";
 /// The integrated variance is averaged over at most this many of the candidates.
 const MOST_REFERENCES: usize = 1024;
 
 /// The candidates that are brought up to date together.
 const BLOCK: usize = 192;
+/// A variance under this share of the prior's is rounding error.
+const KNOWN: f64 = 1e-12;
 
 /// What makes a candidate worth measuring. Under a warp, all are of the warped function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +74,7 @@ struct State {
 
 struct Batch<'a> {
     posterior: &'a Posterior,
+    projector: Projector<'a>,
     candidates: &'a DMatrix<f64>,
     criterion: Criterion,
     noise: Vec<f64>,
@@ -97,8 +99,6 @@ impl Posterior {
         criterion: Criterion,
     ) -> Result<Vec<Suggestion>> {
         check_count("the size of the batch", 1, candidates.nrows(), count)?;
-        self.solved.exact(WHAT)?;
-        self.check_queries(candidates)?;
         let mut batch = Batch::new(self, candidates, criterion)?;
         let mut blocks = batch.blocks()?;
         let mut suggestions = Vec::new();
@@ -140,6 +140,8 @@ impl<'a> Batch<'a> {
         candidates: &'a DMatrix<f64>,
         criterion: Criterion,
     ) -> Result<Self> {
+        let projector = posterior.solved.exact("suggesting rows")?.projector(posterior);
+        posterior.check_queries(candidates)?;
         let (count, targets) = (candidates.nrows(), &posterior.training.targets);
         let noise = match (criterion, posterior.noise_variances(candidates)) {
             (Criterion::Minimize | Criterion::Maximize, _) => vec![0.0; count],
@@ -151,15 +153,14 @@ impl<'a> Batch<'a> {
             (_, noise) => noise?,
         };
         // At a training input the posterior mean is y − noise · α.
-        let fitted =
-            (targets.pools.iter().zip(posterior.solved.exact(WHAT)?.alpha()).zip(&targets.values))
-                .map(|((pool, alpha), target)| {
-                    targets.offset + target
-                        - posterior.model.noise.value * pool.noise_weight * alpha
-                });
+        let fitted = projector.solution.alpha().iter().enumerate().map(|(pool, alpha)| {
+            let noise = posterior.model.noise.value * targets.pools[pool].noise_weight;
+            targets.offset + targets.values[pool] - noise * alpha
+        });
         let best = fitted.map(|mean| sign(criterion) * mean).fold(f64::NEG_INFINITY, f64::max);
         let mut batch = Self {
             posterior,
+            projector,
             candidates,
             criterion,
             noise,
@@ -186,7 +187,7 @@ impl<'a> Batch<'a> {
         let mut scored: Vec<(usize, f64)> =
             (0..self.candidates.nrows()).map(|row| (row, 0.0)).collect();
         if self.reference.is_none() {
-            let moments = self.posterior.moments(self.candidates)?;
+            let moments = self.projector.moments(self.candidates)?;
             scored =
                 moments.pairs().map(|(mean, sd)| self.score(mean, sd * sd)).enumerate().collect();
             scored.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
@@ -208,11 +209,8 @@ impl<'a> Batch<'a> {
     }
 
     fn open(&self, rows: &[usize]) -> Result<State> {
-        let projection = self.posterior.project(
-            self.posterior.whole(),
-            &self.candidates.select_rows(rows),
-            DMatrix::default(),
-        )?;
+        let x = self.candidates.select_rows(rows);
+        let projection = self.projector.project(&x, DMatrix::default())?;
         let cross = match &self.reference {
             Some(State { projection: other, .. }) => self.covariance(
                 &projection,
@@ -239,41 +237,33 @@ impl<'a> Batch<'a> {
 
     /// Brings blocks up to date, after which `open_rows` candidates hold their projections.
     fn catch_up(&self, blocks: Vec<&mut Block>, open_rows: usize) -> Result<()> {
-        let (n, references) = (
-            self.posterior.training.len(),
-            self.reference.as_ref().map_or(0, |state| state.variance.len()),
-        );
-        let shapes = [(n, n), (open_rows, n + references + self.picks.len())];
-        self.posterior
-            .gp
-            .memory
-            .check(&shapes, || format!("a batch from {} candidates", self.candidates.nrows()))?;
-        let outcomes = threads::map(
-            blocks,
-            (open_rows * n) as f64,
-            || (),
-            |(), block| {
-                let mut state = block.state.take().map_or_else(|| self.open(&block.rows), Ok)?;
-                self.apply_picks(&mut state)?;
-                let squares = squared_row_norms(&state.cross) / references as f64;
-                for (entry, score) in
-                    block.scores.iter_mut().enumerate().filter(|(_, score)| score.is_finite())
-                {
-                    let variance = state.variance[entry];
-                    *score = match self.reference {
-                        // No covariance exceeds what the variance allows, but for rounding.
-                        Some(_) if variance <= 1e-12 * state.projection.prior_variance[entry] => {
-                            0.0
-                        }
-                        Some(_) => squares[entry] / (variance + self.noise[block.rows[entry]]),
-                        None => self.score(state.projection.mean[entry], variance),
-                    };
-                }
-                block.state = Some(state);
-                Ok(())
-            },
-        );
-        outcomes.into_iter().collect()
+        let (n, memory) = (self.posterior.training.len(), self.posterior.gp.memory);
+        let shapes = [(n, n), (open_rows, n + self.references() + self.picks.len())];
+        memory.check(&shapes, || format!("a batch from {} candidates", self.candidates.nrows()))?;
+        let rescore = |(): &mut (), block| self.rescore(block);
+        threads::map(blocks, (open_rows * n) as f64, || (), rescore).into_iter().collect()
+    }
+
+    fn references(&self) -> usize {
+        self.reference.as_ref().map_or(0, |state| state.variance.len())
+    }
+
+    fn rescore(&self, block: &mut Block) -> Result<()> {
+        let mut state = block.state.take().map_or_else(|| self.open(&block.rows), Ok)?;
+        self.apply_picks(&mut state)?;
+        let squares = squared_row_norms(&state.cross) / self.references() as f64;
+        for (entry, score) in block.scores.iter_mut().enumerate() {
+            let variance = state.variance[entry];
+            *score = match self.reference {
+                _ if !score.is_finite() => continue,
+                // No covariance exceeds what the variance allows, but for rounding.
+                Some(_) if variance <= KNOWN * state.projection.prior_variance[entry] => 0.0,
+                Some(_) => squares[entry] / (variance + self.noise[block.rows[entry]]),
+                None => self.score(state.projection.mean[entry], variance),
+            };
+        }
+        block.state = Some(state);
+        Ok(())
     }
 
     fn apply_picks(&self, state: &mut State) -> Result<()> {
@@ -281,11 +271,9 @@ impl<'a> Batch<'a> {
             let mut column = self
                 .covariance(&state.projection, &pick.point, &pick.explained, &pick.trend)?
                 .column_sum();
-            state
-                .columns
-                .iter()
-                .zip(&pick.earlier)
-                .for_each(|(earlier, entry)| column.axpy(-entry, earlier, 1.0));
+            for (earlier, entry) in state.columns.iter().zip(&pick.earlier) {
+                column.axpy(-entry, earlier, 1.0);
+            }
             column /= pick.std_dev;
             state
                 .variance
@@ -302,7 +290,7 @@ impl<'a> Batch<'a> {
         let Projection { mean, explained, trend, prior_variance, .. } = &state.projection;
         let column = |matrix: &DMatrix<f64>| matrix.rows(entry, 1).transpose();
         // The floor keeps a pick that is already known from dividing rounding error by zero.
-        let floor = 1e-12 * prior_variance[entry] + f64::MIN_POSITIVE;
+        let floor = KNOWN * prior_variance[entry] + f64::MIN_POSITIVE;
         self.picks.push(Pick {
             point: Points::new(&self.candidates.row(row))?,
             explained: column(explained),

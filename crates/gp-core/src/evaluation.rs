@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use gp_linalg::{add_symmetric_product, product};
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::check_finite;
+use crate::exact::{Solution, Workspace};
 use crate::model::Model;
-use crate::solution::{Solution, Trend, Workspace};
 use crate::targets::Targets;
 use crate::training::Training;
+use crate::trend::Trend;
 use crate::vecchia::{Graph, Likelihood};
 use crate::{Evidence, Result};
 
@@ -19,12 +19,14 @@ pub(crate) struct Evaluation<'a> {
     factored: Factored<'a>,
 }
 
-struct Setting<'a> {
-    model: Model,
-    training: &'a Training,
-    targets: Cow<'a, Targets>,
+/// A model and its data.
+pub(crate) struct Setting<'a> {
+    pub model: Model,
+    pub training: &'a Training,
+    /// Under the model's warp.
+    pub targets: Cow<'a, Targets>,
     /// The targets are taken as this many times their size; see [`Evaluation::rescale`].
-    shrink: f64,
+    pub shrink: f64,
 }
 
 enum Factored<'a> {
@@ -83,14 +85,7 @@ impl<'a> Evaluation<'a> {
     pub fn differentiate(self, wanted: bool, workspace: &mut Workspace) -> Result<Derivatives> {
         let setting = &self.setting;
         setting.complete(match self.factored {
-            Factored::Exact(solution) => {
-                let information = wanted.then(|| setting.information(&solution)).transpose()?;
-                let derivatives = setting.gradient(solution, workspace)?;
-                Derivatives {
-                    information: information.unwrap_or(derivatives.information),
-                    ..derivatives
-                }
-            }
+            Factored::Exact(solution) => solution.differentiate(setting, wanted, workspace)?,
             Factored::Vecchia { graph, trend, least_jitter } => {
                 let Setting { model, training, targets, shrink } = setting;
                 Likelihood::new(model, training, targets, graph, least_jitter)
@@ -108,50 +103,6 @@ impl<'a> Evaluation<'a> {
 }
 
 impl Setting<'_> {
-    /// The average information ½ bᵢᵀ P bⱼ, with bᵢ = (∂K/∂θᵢ) α, or −2 ∂z/∂θᵢ for the warp. It costs
-    /// O(pn²).
-    fn information(&self, solution: &Solution) -> Result<DMatrix<f64>> {
-        let Self { model, training, targets, shrink } = self;
-        let b = model.kernel.derivative_products(&training.points, solution.alpha())?;
-        let (first, warps) = (b.ncols(), targets.jacobian_slopes.len());
-        let mut b = b.insert_columns(first, warps + 1, 0.0);
-        b.columns_mut(first, warps)
-            .copy_from(&(targets.values.columns(1, warps) * (-2.0 * shrink)));
-        for (row, (pool, alpha)) in targets.pools.iter().zip(solution.alpha()).enumerate() {
-            b[(row, first + warps)] = model.noise.value * pool.noise_weight * alpha;
-        }
-        solution.factor.whiten_columns(&mut b)?;
-        let q = solution.trend.whitened.columns(1, training.design.ncols());
-        b -= q * q.tr_mul(&b);
-        Ok(0.5 * product(&b.transpose(), &b)?)
-    }
-
-    /// ∂/∂θᵢ = −½ Σ W ∘ ∂K/∂θᵢ, with W = P − α αᵀ; for the warp, −αᵀ ∂z/∂θᵢ.
-    fn gradient(&self, solution: Solution, workspace: &mut Workspace) -> Result<Derivatives> {
-        let Self { model, training, targets, shrink } = self;
-        let warp_slopes = (targets.values.columns_range(1..).column_iter())
-            .map(|slope| -shrink * slope.dot(&solution.weights.column(0)))
-            .collect::<Vec<_>>();
-        let inflation = 1.0 + solution.factor.jitter();
-        workspace.matrix = solution.factor.into_inverse(&mut workspace.scratch);
-        let w = &mut workspace.matrix;
-        add_symmetric_product(w, -1.0, &solution.weights)?;
-        let diagonal = w.diagonal() * inflation;
-        w.set_diagonal(&diagonal);
-
-        let noise_slopes: Vec<f64> = (diagonal.iter().zip(&targets.pools))
-            .map(|(w, pool)| -0.5 * w * model.noise.value * pool.noise_weight)
-            .collect();
-        let mut values: Vec<f64> =
-            model.kernel.contract(&training.points, w)?.iter().map(|sum| -0.5 * sum).collect();
-        values.extend(warp_slopes);
-        values.push(noise_slopes.iter().sum());
-        let rounding =
-            f64::EPSILON * diagonal.component_mul(&model.kernel.diagonal(&training.points)?).norm();
-        let information = DMatrix::zeros(values.len(), values.len());
-        Ok(Derivatives { gradient: values.into(), information, noise_slopes, rounding })
-    }
-
     /// Adds the warp's Jacobian and the replicates' scatter, and drops the noise if it is fixed.
     fn complete(&self, pooled: Derivatives) -> Result<Derivatives> {
         let Derivatives { mut gradient, mut information, mut noise_slopes, rounding } = pooled;

@@ -4,8 +4,8 @@ use gp_kernels::Parameter;
 use nalgebra::DMatrix;
 
 use crate::evaluation::{Derivatives, Evaluation};
+use crate::exact::Workspace;
 use crate::model::Model;
-use crate::solution::Workspace;
 use crate::training::Training;
 use crate::vecchia::Graph;
 use crate::{Error, Gp, Noise, Result};

@@ -1,33 +1,35 @@
-//! Forecasts of held-out rows from the one factorisation, with the parameters of the whole fit.
-//!
-//! Holding rows out leaves their pool's average t unknown. What remains of the pool is t plus
-//! independent noise of some variance D. Given all else, the unknown averages A have the precision
-//! M = P_AA + D⁻¹ and the mean t − M⁻¹ (α_A + D⁻¹ (t − t_rest)). For one row alone in its pool this
-//! is the usual y − α/Pᵢᵢ with variance 1/Pᵢᵢ (Rasmussen and Williams, equation 5.12).
+//! Forecasts of held-out rows, with the parameters of the whole fit. Each solver supplies the function's.
 
 use std::collections::BTreeMap;
 
-use gp_linalg::{Cholesky, add_symmetric_product};
-use gp_simd::threads;
-use nalgebra::DMatrix;
 use rand::seq::SliceRandom;
 use rand::{SeedableRng, rngs::StdRng};
 
 use crate::error::{check_count, check_shape};
 use crate::marginals::Moments;
-use crate::solution::Solution;
 use crate::solver::Solved;
 use crate::targets::Average;
 use crate::{Error, Marginals, Observed, Posterior, Result, Validation};
 
-/// The held-out part of one pool, with its average and the noise variance of that.
+/// The held-out `rows` of one pool.
 pub(crate) struct Held<'a> {
     pub pool: usize,
     pub rows: &'a [usize],
+    pub part: Pooled,
+    /// The rows that remain.
+    pub rest: Pooled,
+}
+
+/// The weighted average of some rows, less the offset, and its noise variance.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Pooled {
     pub average: f64,
     pub variance: f64,
-    /// The average of the rows that remain, and its variance, which is infinite if none do.
-    pub rest: (f64, f64),
+}
+
+impl Pooled {
+    /// Of no rows.
+    pub const NONE: Self = Self { average: 0.0, variance: f64::INFINITY };
 }
 
 /// Some rows, each with the function's mean, less the offset, and its variance.
@@ -86,35 +88,31 @@ impl Posterior {
     fn leave_out<T: Ord>(&self, labels: &[T]) -> Result<(Validation, f64)> {
         let rows = &self.training.rows;
         check_shape("the number of labels", rows.y.len(), labels.len())?;
+        // Each label's rows, pool by pool, beside their pools.
         let mut by_label: BTreeMap<&T, (Vec<usize>, Vec<usize>)> = BTreeMap::new();
-        for (pool, &row) in rows
-            .groups
-            .iter()
-            .enumerate()
-            .flat_map(|(pool, group)| group.iter().map(move |row| (pool, row)))
-        {
-            let fold = by_label.entry(&labels[row]).or_default();
-            fold.0.push(pool);
-            fold.1.push(row);
+        for (pool, group) in rows.groups.iter().enumerate() {
+            for &row in group {
+                let (pools, members) = by_label.entry(&labels[row]).or_default();
+                pools.push(pool);
+                members.push(row);
+            }
         }
-        let folds: Vec<_> = by_label.into_values().collect();
-        if folds.len() < 2 {
-            return Err(Error::TooFew {
-                what: "validation",
-                least: "2 rows in different folds",
-                found: folds.len(),
-            });
+        if by_label.len() < 2 {
+            let (what, least) = ("validation", "2 rows in different folds");
+            return Err(Error::TooFew { what, least, found: by_label.len() });
         }
         let pooled: Vec<Pooled> = rows.groups.iter().map(|group| self.pooled(group)).collect();
-        let parts = folds.iter().map(|(pools, rows)| {
-            let mut rest = rows.as_slice();
-            let runs = pools.chunk_by(|a, b| a == b);
-            let rows = runs.map(|run| (run[0], rest.split_off(..run.len()).unwrap_or_default()));
-            rows.map(|(pool, rows)| self.hold(pool, rows, &pooled[pool])).collect()
+        let parts = by_label.values().map(|(pools, members)| {
+            let mut members = members.as_slice();
+            let hold = |run: &[usize]| {
+                let rows = members.split_off(..run.len()).unwrap_or_default();
+                self.hold(run[0], rows, pooled[run[0]])
+            };
+            pools.chunk_by(|a, b| a == b).map(hold).collect()
         });
         let parts: Vec<Vec<Held<'_>>> = parts.collect();
         let (forecasts, size) = match &self.solved {
-            Solved::Exact(solution) => self.leave_out_exactly(solution, &parts)?,
+            Solved::Exact(solution) => solution.leave_out(self, &parts)?,
             Solved::Vecchia(approximation) => approximation.leave_out(self, &parts)?,
         };
         let mut moments =
@@ -127,40 +125,6 @@ impl Posterior {
         }
         let forecast = Observed(Marginals::new(moments, self.warp().clone())?);
         Ok((Validation::new(rows.y.clone(), forecast)?, size))
-    }
-
-    /// Leave-one-out errors have the correlation ρᵢⱼ = Pᵢⱼ / √(Pᵢᵢ Pⱼⱼ). A few rows of P measure it.
-    fn leave_out_exactly(
-        &self,
-        solution: &Solution,
-        folds: &[Vec<Held<'_>>],
-    ) -> Result<(Forecasts, f64)> {
-        let (n, widest) = (self.training.len(), folds.iter().map(Vec::len).max().unwrap_or(0));
-        self.gp.memory.check(&[(n, n), (n, n), (widest, n + 2 * widest)], || {
-            format!("validation on {n} distinct inputs")
-        })?;
-        let inverse = solution.factor.inverse_factor();
-        let basis = if self.training.design.is_empty() {
-            DMatrix::zeros(n, 0)
-        } else {
-            self.training.design.clone().qr().q()
-        };
-        let nanoseconds =
-            if widest < n / 4 { (self.x.nrows() * n * widest) as f64 / 4.0 } else { 0.0 };
-        let forecast =
-            |(): &mut (), fold: &Vec<_>| self.forecast_fold(solution, fold, &inverse, &basis);
-        let forecasts = threads::map(folds.iter().collect(), nanoseconds, || (), forecast);
-        let forecasts = forecasts.into_iter().collect::<Result<Vec<_>>>()?.concat();
-
-        let sample: Vec<usize> = (0..n).step_by(n.div_ceil(12)).collect();
-        let (mut columns, u) =
-            (inverse.select_columns(&sample), solution.weights.columns_range(1..));
-        solution.factor.finish_columns(&mut columns)?;
-        columns -= u * u.select_rows(&sample).transpose();
-        let precisions: Vec<f64> = (0..n).map(|pool| solution.precision(&inverse, pool)).collect();
-        let squared =
-            |j: usize, k: usize, p: f64| (p * p / (precisions[j] * precisions[sample[k]])).min(1.0);
-        Ok((forecasts, columns.map_with_location(squared).sum() / sample.len() as f64))
     }
 
     /// Each row's noise variance. One that varies was fitted to the row itself, so it is forecast
@@ -191,99 +155,25 @@ impl Posterior {
     fn pooled(&self, rows: &[usize]) -> Pooled {
         let (average, targets) =
             (Average::new(rows, &self.training.rows.weights), &self.training.targets);
-        (
-            average.of(|row| targets.warped[row] - targets.offset),
-            self.model.noise.value * average.noise_weight(),
-        )
+        Pooled {
+            average: average.of(|row| targets.warped[row] - targets.offset),
+            variance: self.model.noise.value * average.noise_weight(),
+        }
     }
 
-    fn hold<'a>(&self, pool: usize, rows: &'a [usize], whole: &Pooled) -> Held<'a> {
+    fn hold<'a>(&self, pool: usize, rows: &'a [usize], whole: Pooled) -> Held<'a> {
         let (group, part) = (&self.training.rows.groups[pool], self.pooled(rows));
         let rest = if rows.len() == group.len() {
-            (0.0, f64::INFINITY)
-        } else if whole.1 > 0.0 && part.1 > 1.001 * whole.1 {
+            Pooled::NONE
+        } else if whole.variance > 0.0 && part.variance > 1.001 * whole.variance {
             // Precisions subtract, which keeps many replicates from costing their number squared.
-            let precision = whole.1.recip() - part.1.recip();
-            ((whole.0 / whole.1 - part.0 / part.1) / precision, precision.recip())
+            let variance = (whole.variance.recip() - part.variance.recip()).recip();
+            let weighted = whole.average / whole.variance - part.average / part.variance;
+            Pooled { average: weighted * variance, variance }
         } else {
-            self.pooled(
-                &group
-                    .iter()
-                    .copied()
-                    .filter(|row| rows.binary_search(row).is_err())
-                    .collect::<Vec<_>>(),
-            )
+            let remains = |row: &usize| rows.binary_search(row).is_err();
+            self.pooled(&Vec::from_iter(group.iter().copied().filter(remains)))
         };
-        Held { pool, rows, average: part.0, variance: part.1, rest }
-    }
-
-    /// `basis` has orthonormal columns that span the mean's.
-    fn forecast_fold(
-        &self,
-        solution: &Solution,
-        fold: &[Held<'_>],
-        inverse: &DMatrix<f64>,
-        basis: &DMatrix<f64>,
-    ) -> Result<Forecasts> {
-        let emptied =
-            || fold.iter().filter(|held| held.rest.1 == f64::INFINITY).map(|held| &held.pool);
-        if emptied().map(|&pool| basis.row(pool).norm_squared()).sum::<f64>() > 1.0 - 1e-9 {
-            let lost = basis.select_rows(&emptied().copied().collect::<Vec<_>>());
-            if lost.tr_mul(&lost).symmetric_eigenvalues().max() > 1.0 - 1e-9 {
-                return Err(Error::FoldTooLarge { row: fold[0].rows[0] });
-            }
-        }
-        // Where an exact row remains, the function is known and the pool is as it was.
-        let (known, open): (Vec<&Held<'_>>, Vec<&Held<'_>>) =
-            fold.iter().partition(|held| held.rest.1 == 0.0);
-        let target = |held: &Held<'_>| self.training.targets.values[held.pool];
-        let pull = |held: &Held<'_>| (1.0 + held.variance / held.rest.1) / held.rest.1;
-        let gaps = open
-            .iter()
-            .map(|held| solution.alpha()[held.pool] + pull(held) * (target(held) - held.rest.0));
-        let mut gaps = DMatrix::from_iterator(open.len(), 1, gaps);
-        let variances = match open[..] {
-            [] => Vec::new(),
-            [held] => {
-                let variance = (solution.precision(inverse, held.pool) + pull(held)).recip();
-                gaps *= variance;
-                vec![variance]
-            }
-            _ => {
-                let pools: Vec<usize> = open.iter().map(|held| held.pool).collect();
-                let mut precision = DMatrix::from_diagonal(
-                    &open.iter().map(|held| pull(held)).collect::<Vec<_>>().into(),
-                );
-                add_symmetric_product(
-                    &mut precision,
-                    1.0,
-                    &inverse.select_columns(&pools).transpose(),
-                )?;
-                add_symmetric_product(
-                    &mut precision,
-                    -1.0,
-                    &solution.weights.select_rows(&pools).remove_column(0),
-                )?;
-                let factor = Cholesky::new(&precision)?;
-                factor.solve(&mut gaps)?;
-                factor.inverse_factor().column_iter().map(|column| column.norm_squared()).collect()
-            }
-        };
-        // The held-out rows' own average lies on the line through the rest's and the whole pool's.
-        let open = open.iter().zip(gaps.iter().zip(variances)).map(|(held, (gap, variance))| {
-            let (pool_mean, lever) = (target(held) - gap, held.variance / held.rest.1);
-            (
-                held,
-                pool_mean + lever * (pool_mean - held.rest.0),
-                (1.0 + lever).powi(2) * variance - held.variance,
-            )
-        });
-        let all = open.chain(known.iter().map(|held| (held, held.rest.0, 0.0)));
-        Ok(all
-            .flat_map(|(held, mean, latent)| held.rows.iter().map(move |&row| (row, mean, latent)))
-            .collect())
+        Held { pool, rows, part, rest }
     }
 }
-
-/// The weighted average of some rows, and its noise variance.
-type Pooled = (f64, f64);

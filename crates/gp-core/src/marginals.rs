@@ -1,17 +1,13 @@
 //! The law at each of some points: a normal one, or a normal one taken back through a warp.
 
-use std::sync::LazyLock;
-
 use gp_simd::threads;
 
 use crate::error::check_shape;
 use crate::gp::check_noise_variances;
-use crate::{Error, Result, Warp, normal, quadrature};
+use crate::{Error, Result, Warp, normal};
 
-/// Moments are integrated over this many standard deviations of z on each side.
-const REACH: f64 = 10.0;
-
-static RULE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| quadrature::legendre(64));
+/// A variance may fall this far below zero, as a share of the prior's, through rounding.
+pub(crate) const ROUNDING: f64 = 1e-6;
 
 /// What [`Latent`](crate::Latent) and [`Observed`](crate::Observed) share. All is in the data's
 /// units, unless its name says `warped`.
@@ -57,15 +53,11 @@ impl Marginals {
     pub(crate) fn new(warped: Moments, warp: Warp) -> Result<Self> {
         check_shape("the number of standard deviations", warped.mean.len(), warped.std_dev.len())?;
         let moments = (!warp.is_identity()).then(|| {
-            let nanoseconds = warped.mean.len() as f64
-                * if warp.as_logarithm().is_some() { 20.0 } else { 3000.0 };
-            let each = threads::map(
-                warped.pairs().collect(),
-                nanoseconds,
-                || (),
-                |(), (mean, sd)| warp.moments(mean, sd),
-            );
-            let (mean, std_dev) = each.into_iter().unzip();
+            let each = if warp.as_logarithm().is_some() { 20.0 } else { 600.0 };
+            let (laws, nanoseconds) = (warped.pairs().collect(), each * warped.mean.len() as f64);
+            let moments = |(): &mut (), (mean, sd)| warp.moments(mean, sd);
+            let (mean, std_dev) =
+                threads::map(laws, nanoseconds, || (), moments).into_iter().unzip();
             Moments { mean, std_dev }
         });
         within_range(moments.iter().flat_map(Moments::pairs).map(|(mean, sd)| mean + sd))?;
@@ -123,8 +115,9 @@ impl Marginals {
     }
 
     fn at_standard_score(&self, score: f64) -> Result<Vec<f64>> {
-        let values: Vec<f64> =
-            self.warped.pairs().map(|(mean, sd)| self.warp.inverse(mean + score * sd)).collect();
+        let mut values: Vec<f64> =
+            self.warped.pairs().map(|(mean, sd)| mean + score * sd).collect();
+        self.warp.invert(&mut values);
         within_range(values.iter().copied()).map(|()| values)
     }
 }
@@ -140,75 +133,4 @@ fn checked(level: f64) -> Result<f64> {
 /// (z − mean) / sd. A law with no spread lies wholly at or below its mean.
 pub(crate) fn standard_score(z: f64, mean: f64, sd: f64) -> f64 {
     if sd == 0.0 && z == mean { f64::INFINITY } else { (z - mean) / sd }
-}
-
-impl Warp {
-    /// The greatest z whose y is at most this one.
-    pub fn edge(&self, y: f64) -> f64 {
-        match self.forward(y).0 {
-            _ if y == f64::INFINITY => y,
-            f64::NEG_INFINITY if y >= self.inverse(self.floor()) => self.floor(),
-            z => z,
-        }
-    }
-
-    /// The mean and sd of y, where z is normal.
-    pub(crate) fn moments(&self, mean: f64, sd: f64) -> (f64, f64) {
-        if let Some((a, b)) = self.as_logarithm() {
-            let (variance, median) = ((b * sd).powi(2), (a + b * mean).exp());
-            let mean = median * (0.5 * variance).exp();
-            return (mean, mean * variance.exp_m1().sqrt());
-        }
-        let (median, [first, second]) = self.expectations(mean, sd, |gap, _| [gap, gap * gap]);
-        (median + first, (second - first * first).max(0.0).sqrt())
-    }
-
-    /// The derivatives of y's mean, and then of its sd, in z's mean and sd.
-    pub(crate) fn moment_slopes(&self, mean: f64, sd: f64) -> [[f64; 2]; 2] {
-        if self.is_identity() {
-            return [[1.0, 0.0], [0.0, 1.0]];
-        }
-        // ∂E[h]/∂μ = E[h t]/σ and ∂E[h]/∂σ = E[h (t² − 1)]/σ, where z = μ + σ t.
-        let sd = sd.max(1e-6 * (1.0 + mean.abs()));
-        let (_, [first, second, a, b, c, d]) = self.expectations(mean, sd, |gap, [t, bend]| {
-            [gap, gap * gap, gap * t, gap * bend, gap * gap * t, gap * gap * bend]
-        });
-        let spread = (second - first * first).sqrt().max(f64::MIN_POSITIVE);
-        [
-            [a / sd, b / sd],
-            [(0.5 * c - first * a) / (spread * sd), (0.5 * d - first * b) / (spread * sd)],
-        ]
-    }
-
-    /// The median of y, and the expectations of `terms(y − median, [t, t² − 1])`, which must be
-    /// linear in the second argument.
-    fn expectations<const N: usize>(
-        &self,
-        mean: f64,
-        sd: f64,
-        terms: impl Fn(f64, [f64; 2]) -> [f64; N],
-    ) -> (f64, [f64; N]) {
-        let (median, floor) = (self.inverse(mean), self.floor());
-        let low = standard_score(floor, mean, sd).clamp(-REACH, REACH);
-        // An exponential tail moves the integrand's peak up by as many sd as its rate.
-        let ends = [4.0, 6.0, 8.0].map(|t| self.inverse(mean + sd * t));
-        let rate = 0.5 * ((ends[2] - ends[1]) / (ends[1] - ends[0])).ln();
-        let high = if rate > 0.0 { REACH + 2.0 * rate.min(REACH) } else { REACH };
-        let mut sums = [0.0; N];
-        let mut add = |weight: f64, z: f64, powers| {
-            sums.iter_mut()
-                .zip(terms(self.inverse(z) - median, powers))
-                .for_each(|(sum, term)| *sum += weight * term);
-        };
-        for &(node, weight) in RULE.iter() {
-            let t = low + (high - low) * node;
-            add((high - low) * weight * normal::density(t), mean + sd * t, [t, t * t - 1.0]);
-        }
-        if low > -REACH {
-            // Below the floor y is constant, and t and t² − 1 have these averages.
-            let (mass, density) = (normal::cdf(low), normal::density(low));
-            add(mass, floor, [-density / mass, -low * density / mass]);
-        }
-        (median, sums)
-    }
 }

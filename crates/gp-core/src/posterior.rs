@@ -47,8 +47,10 @@ impl Posterior {
         least_jitter: f64,
     ) -> Result<Self> {
         let solved = Solved::new(prior, &model, &training, least_jitter)?;
-        let solver = (prior.neighbours(&model.kernel, training.len()))
-            .map_or(prior.solver, |neighbours| Solver::Vecchia { neighbours: Some(neighbours) });
+        let solver = match solved.neighbours() {
+            None => prior.solver,
+            neighbours => Solver::Vecchia { neighbours },
+        };
         let mut gp =
             Gp { kernel: model.kernel.kernel(), warp: model.warp.clone(), solver, ..prior.clone() };
         if let Noise::Variance(param) = &mut gp.noise {
@@ -125,10 +127,12 @@ impl Posterior {
     /// What the factorisation had to add to the covariance's diagonal, as a share of it; mostly 0.
     /// Under Vecchia's approximation it is the most that any point's neighbours needed.
     pub fn jitter(&self) -> f64 {
-        match &self.solved {
-            Solved::Exact(solution) => solution.factor.jitter(),
-            Solved::Vecchia(approximation) => approximation.jitter,
-        }
+        self.solved.jitter()
+    }
+
+    /// The neighbours of each point under Vecchia's approximation; `None` for an exact model.
+    pub fn neighbours(&self) -> Option<usize> {
+        self.solved.neighbours()
     }
 
     /// The warp, with every number written out.

@@ -2,15 +2,9 @@
 
 use std::ops::Deref;
 
-use gp_linalg::{Cholesky, product, smallest_jitter};
 use gp_scoring::{Forecast, LogNormal, Normal};
-use nalgebra::{DMatrix, DVector};
-use rand::{Rng, RngExt};
-use rand_distr::StandardNormal;
 
-use crate::error::check_finite;
 use crate::marginals::{Moments, standard_score};
-use crate::memory::MemoryLimit;
 use crate::{Marginals, Result, Warp, normal};
 
 /// The posterior of the function at each point, without noise. Under a warp, the function is the
@@ -123,75 +117,16 @@ impl Forecast for Observed {
     }
 
     fn fill_crps(&self, first: usize, y: &[f64], out: &mut [f64]) {
-        let closed_form = self.warp.as_logarithm().and_then(|(a, b)| {
-            let logs = self
-                .warped
-                .pairs()
-                .skip(first)
-                .take(y.len())
-                .map(|(mean, sd)| (a + b * mean, b * sd));
-            let (mean, sd): (Vec<f64>, Vec<f64>) = logs.unzip();
-            LogNormal::from_log_std_dev(&mean, &sd).ok().map(|law| law.fill_crps(0, y, out))
-        });
-        closed_form.unwrap_or_else(|| {
-            self.fill_threshold_crps(first, y, f64::NEG_INFINITY..=f64::INFINITY, out)
-        });
-    }
-}
-
-/// The law of the function at several points together, without noise. Under a warp, the mean
-/// and the covariance are of the warped function, and the draws are in the data's units.
-#[derive(Clone, Debug)]
-pub struct Joint {
-    pub(crate) warp: Warp,
-    pub(crate) mean: Vec<f64>,
-    pub(crate) covariance: DMatrix<f64>,
-    /// The size of what was subtracted to give the covariance, which sets its rounding error.
-    pub(crate) prior_variance: DVector<f64>,
-    pub(crate) memory: MemoryLimit,
-}
-
-impl Joint {
-    /// The means.
-    pub fn mean(&self) -> &[f64] {
-        &self.mean
-    }
-
-    /// The covariance between the points.
-    pub fn covariance(&self) -> &DMatrix<f64> {
-        &self.covariance
-    }
-
-    /// Draws of the function, one in each column.
-    ///
-    /// # Errors
-    ///
-    /// If they are over the memory limit, or the covariance is not positive semidefinite.
-    pub fn draw(&self, draws: usize, rng: &mut impl Rng) -> Result<DMatrix<f64>> {
-        let n = self.mean.len();
-        self.memory.check(&[(n, n), (n, n), (n, draws), (n, draws)], || {
-            format!("{draws} draws at {n} points")
-        })?;
-        if n == 0 {
-            return Ok(DMatrix::zeros(0, draws));
+        let laws = || self.warped.pairs().skip(first).take(y.len());
+        if let Some((a, b)) = self.warp.as_logarithm() {
+            let (mean, sd): (Vec<f64>, Vec<f64>) =
+                laws().map(|(mean, sd)| (a + b * mean, b * sd)).unzip();
+            if let Ok(law) = LogNormal::from_log_std_dev(&mean, &sd) {
+                return law.fill_crps(0, y, out);
+            }
         }
-        // Near the data the variance is far below its own rounding error, so the jitter has to be
-        // relative to the prior's. The matrix is filled again each time that it fails.
-        let mut jitter = smallest_jitter(n);
-        let factor = Cholesky::in_place(DMatrix::zeros(n, n), 0.0, |matrix| -> Result<()> {
-            matrix.copy_from(&self.covariance);
-            let floor = (jitter * &self.prior_variance).add_scalar(f64::MIN_POSITIVE);
-            matrix.set_diagonal(&(self.covariance.diagonal() + floor));
-            jitter = (10.0 * jitter).min(gp_linalg::MAX_JITTER);
-            Ok(())
-        })?;
-        let standard = DMatrix::from_fn(n, draws, |_, _| rng.sample(StandardNormal));
-        let mut values = product(&factor.into_lower(), &standard)?;
-        for mut draw in values.column_iter_mut() {
-            draw.iter_mut()
-                .zip(&self.mean)
-                .for_each(|(value, mean)| *value = self.warp.inverse(*value + mean));
+        for ((out, &y), (mean, sd)) in out.iter_mut().zip(y).zip(laws()) {
+            *out = self.warp.crps(mean, sd, y);
         }
-        check_finite("a draw", &values).map(|()| values)
     }
 }

@@ -4,9 +4,8 @@ use gp_linalg::product;
 use nalgebra::DMatrix;
 
 use crate::error::check_finite;
+use crate::exact::{Projection, Solution};
 use crate::marginals::Moments;
-use crate::predict::Projection;
-use crate::solution::Solution;
 use crate::{Posterior, Result};
 
 /// Derivatives in the data's units, with a row for each point and a column for each input. At a
@@ -21,7 +20,7 @@ pub struct Slopes {
 }
 
 /// The warped function's moments, and the slopes of its mean and its variance.
-struct Warped {
+struct WarpedSlopes {
     moments: Moments,
     mean: DMatrix<f64>,
     variance: DMatrix<f64>,
@@ -70,15 +69,16 @@ impl Posterior {
         self.in_data_units(warped)
     }
 
-    fn in_data_units(&self, Warped { moments, mut mean, variance }: Warped) -> Result<Slopes> {
+    fn in_data_units(
+        &self,
+        WarpedSlopes { moments, mut mean, variance }: WarpedSlopes,
+    ) -> Result<Slopes> {
         let mut std_dev = variance;
         for (row, (centre, sd)) in moments.pairs().enumerate() {
             let [of_mean, of_sd] = self.warp().moment_slopes(centre, sd);
             for input in 0..mean.ncols() {
-                let (a, b) = (
-                    mean[(row, input)],
-                    if sd > 0.0 { 0.5 * std_dev[(row, input)] / sd } else { 0.0 },
-                );
+                let a = mean[(row, input)];
+                let b = if sd > 0.0 { 0.5 * std_dev[(row, input)] / sd } else { 0.0 };
                 mean[(row, input)] = of_mean[0] * a + of_mean[1] * b;
                 std_dev[(row, input)] = of_sd[0] * a + of_sd[1] * b;
             }
@@ -86,13 +86,15 @@ impl Posterior {
         check_finite("a slope", mean.iter().chain(&std_dev)).map(|()| Slopes { mean, std_dev })
     }
 
-    fn warped_slopes(&self, x: &DMatrix<f64>) -> Result<Warped> {
+    fn warped_slopes(&self, x: &DMatrix<f64>) -> Result<WarpedSlopes> {
         let solution = self.solved.exact("the gradient of a forecast")?;
-        let (count, inputs, height) = (x.nrows(), x.ncols(), solution.block_height(x.nrows()));
+        self.check_queries(x)?;
+        let projector = solution.projector(self);
+        let (count, inputs, height) = (x.nrows(), x.ncols(), projector.block_height(x.nrows()));
         // A column for each point, so that a block's results are contiguous.
         let mut all = DMatrix::zeros(2 + 2 * inputs, count);
         let outputs = all.as_mut_slice().chunks_mut(height * (2 + 2 * inputs));
-        self.for_each_block(self.whole(), x, outputs, |first, x, projection, output| {
+        projector.for_each_block(x, outputs, |first, x, projection, output| {
             let (centre, sd) =
                 (projection.mean.clone(), projection.variance(first)?.map(f64::sqrt));
             let (mean, variance) = self.block_slopes(solution, x, projection)?;
@@ -107,7 +109,7 @@ impl Posterior {
             mean: all.row(0).iter().copied().collect(),
             std_dev: all.row(1).iter().copied().collect(),
         };
-        Ok(Warped {
+        Ok(WarpedSlopes {
             moments,
             mean: all.rows(2, inputs).transpose(),
             variance: all.rows(2 + inputs, inputs).transpose(),
@@ -137,11 +139,8 @@ impl Posterior {
         for input in (0..x.ncols()).filter(|_| g.ncols() > 1) {
             let slope = training.basis.design_slope(x, input);
             mean.column_mut(input).gemv(1.0, &slope, &trend.coefficients, 1.0);
-            variance.column_mut(input).axpy(
-                2.0,
-                &product(&slope, &trend.r_inverse)?.component_mul(g).column_sum(),
-                1.0,
-            );
+            let through_trend = product(&slope, &trend.r_inverse)?.component_mul(g).column_sum();
+            variance.column_mut(input).axpy(2.0, &through_trend, 1.0);
         }
         Ok((mean, variance))
     }

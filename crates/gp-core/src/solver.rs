@@ -3,11 +3,12 @@
 use gp_kernels::BoundKernel;
 
 use crate::error::check_count;
+use crate::exact::Solution;
 use crate::model::Model;
-use crate::solution::{Solution, Trend};
 use crate::training::{Rows, Training};
+use crate::trend::Trend;
 use crate::vecchia::Approximation;
-use crate::{Error, Gp, Noise, Posterior, Result};
+use crate::{Error, Gp, Noise, Result};
 
 /// How a model's equations are solved. The model, and so the meaning of its parameters, is the same.
 ///
@@ -110,6 +111,20 @@ impl Solved {
         })
     }
 
+    pub fn neighbours(&self) -> Option<usize> {
+        match self {
+            Self::Exact(_) => None,
+            Self::Vecchia(approximation) => Some(approximation.neighbours),
+        }
+    }
+
+    pub fn jitter(&self) -> f64 {
+        match self {
+            Self::Exact(solution) => solution.factor.jitter(),
+            Self::Vecchia(approximation) => approximation.jitter,
+        }
+    }
+
     pub fn trend(&self) -> &Trend {
         match self {
             Self::Exact(solution) => &solution.trend,
@@ -123,12 +138,5 @@ impl Solved {
             Self::Exact(solution) => Ok(solution),
             Self::Vecchia(_) => Err(Error::NeedsExact { what }),
         }
-    }
-}
-
-impl Posterior {
-    /// The neighbours of each point under Vecchia's approximation; `None` for an exact model.
-    pub fn neighbours(&self) -> Option<usize> {
-        self.gp.neighbours(&self.model.kernel, self.training.len())
     }
 }

@@ -4,10 +4,11 @@ use gp_kernels::Points;
 use nalgebra::DMatrix;
 
 use crate::error::check_shape;
+use crate::exact::Solution;
 use crate::gp::check_noise_variances;
-use crate::solution::{Solution, Trend, right_hand_sides};
 use crate::solver::Solved;
 use crate::training::{Rows, Training};
+use crate::trend::{Trend, right_hand_sides};
 use crate::{Error, MemoryLimit, Noise, Posterior, Result};
 
 impl Posterior {
@@ -97,12 +98,7 @@ impl Posterior {
         let (old, noise) = (self.training.len(), self.model.noise.value);
         let (added, pools) = (training.len() - old, &training.targets.pools);
         // A replicate lowers the noise of its pool.
-        let drops = self
-            .training
-            .targets
-            .pools
-            .iter()
-            .zip(pools)
+        let drops = (self.training.targets.pools.iter().zip(pools))
             .map(|(old, new)| noise * (old.noise_weight - new.noise_weight));
         let drops: Vec<(usize, f64)> = drops.enumerate().filter(|&(_, drop)| drop > 0.0).collect();
         if drops.len() > 1 + old / 100 || added > old {
@@ -114,23 +110,15 @@ impl Posterior {
         }
         let factor = &mut solution.factor;
         drops.into_iter().try_for_each(|(row, drop)| factor.reduce_diagonal(row, drop)).ok()?;
-        let mut columns = self
-            .model
-            .kernel
-            .matrix(&training.points, &Points::new(&training.x.rows(old, added)).ok()?)
-            .ok()?;
-        (0..added)
-            .for_each(|new| columns[(old + new, new)] += noise * pools[old + new].noise_weight);
-        let whitened =
-            factor.extend(&columns, &right_hand_sides(training, &training.targets)).ok()?;
-        solution.trend = Trend::new(
-            &self.model,
-            training,
-            &training.targets,
-            factor.log_determinant(),
-            whitened,
-        )
-        .ok()?;
+        let (model, targets) = (&self.model, &training.targets);
+        let points = Points::new(&training.x.rows(old, added)).ok()?;
+        let mut columns = model.kernel.matrix(&training.points, &points).ok()?;
+        for (new, pool) in pools[old..].iter().enumerate() {
+            columns[(old + new, new)] += noise * pool.noise_weight;
+        }
+        let whitened = factor.extend(&columns, &right_hand_sides(training, targets)).ok()?;
+        solution.trend =
+            Trend::new(model, training, targets, factor.log_determinant(), whitened).ok()?;
         solution.weights = solution.trend.whitened.clone();
         factor.finish_columns(&mut solution.weights).ok()
     }

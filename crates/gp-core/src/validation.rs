@@ -1,19 +1,9 @@
 //! Forecasts of rows that a model had not seen, and what they say of it.
 
 use gp_scoring::{Summary, Tally};
-use nalgebra::DMatrix;
-use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use crate::error::check_shape;
 use crate::{Observed, Result};
-
-/// The cases are cut into this many equal parts along an input, of at least `LEAST_CASES` each.
-const PARTS: usize = 4;
-const LEAST_CASES: usize = 5;
-/// The chance of finding an uneven spread where there is none, over all the inputs.
-const FALSE_ALARMS: f64 = 0.005;
-/// A smaller ratio of spreads is not worth a word, however sure it is.
-const LEAST_RATIO: f64 = 1.5;
 
 /// Forecasts of rows that the model had not seen, with what happened.
 #[derive(Clone, Debug)]
@@ -26,29 +16,6 @@ pub struct Validation {
     pub forecast: Observed,
     /// Σρ/n and Σρ²/n over the errors' correlations ρ, where the model gives them.
     pub(crate) inflation: Option<(f64, f64)>,
-}
-
-/// Bands that are too wide at one end of an input and too narrow at another, which can average out
-/// to a verdict of calibrated.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct UnevenSpread {
-    /// The input.
-    pub input: usize,
-    /// The quarter of the cases with the smallest errors for their bands.
-    pub least: Stretch,
-    /// The quarter with the largest.
-    pub most: Stretch,
-}
-
-/// A range of an input.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Stretch {
-    /// Its ends.
-    pub range: (f64, f64),
-    /// The root mean square of the standard scores in it, which should be 1.
-    pub spread: f64,
 }
 
 impl Validation {
@@ -108,60 +75,5 @@ impl Validation {
         cases.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         cases.truncate(count);
         cases
-    }
-
-    /// The input along which the size of the errors changes most, if it clearly does: a
-    /// Kruskal–Wallis test of the standard scores' sizes between the quarters of each input. `x` has
-    /// the inputs of [`rows`](Self::rows).
-    pub fn uneven_spread(&self, x: &DMatrix<f64>) -> Option<UnevenSpread> {
-        let scores = self.standard_scores();
-        let count = scores.len();
-        if count < PARTS * LEAST_CASES
-            || self.rows.len() != count
-            || self.rows.iter().any(|&row| row >= x.nrows())
-        {
-            return None;
-        }
-        let mut ranks = vec![0.0; count];
-        for (rank, (case, _)) in self.worst(count).into_iter().enumerate() {
-            ranks[case] = (rank as f64 + 0.5) / count as f64 - 0.5;
-        }
-        let test = |input: usize| {
-            let at = |case: usize| x[(self.rows[case], input)];
-            let mut order: Vec<usize> = (0..count).collect();
-            order.sort_by(|&a, &b| at(a).total_cmp(&at(b)));
-            // Equal values stay in one part.
-            let mut ends: Vec<usize> = (1..=PARTS)
-                .map(|part| at(order[part * count / PARTS - 1]))
-                .map(|end| order.partition_point(|&case| at(case) <= end))
-                .collect();
-            ends.insert(0, 0);
-            ends.dedup();
-            let parts = ends
-                .windows(2)
-                .map(|ends| &order[ends[0]..ends[1]])
-                .filter(|part| part.len() >= LEAST_CASES);
-            let statistic: f64 = parts
-                .clone()
-                .map(|part| {
-                    12.0 * part.iter().map(|&case| ranks[case]).sum::<f64>().powi(2)
-                        / part.len() as f64
-                })
-                .sum();
-            let stretch = |part: &[usize]| {
-                let square =
-                    part.iter().map(|&case| scores[case].powi(2)).sum::<f64>() / part.len() as f64;
-                Stretch { range: (at(part[0]), at(part[part.len() - 1])), spread: square.sqrt() }
-            };
-            let mut stretches: Vec<Stretch> = parts.map(stretch).collect();
-            stretches.sort_by(|a, b| a.spread.total_cmp(&b.spread));
-            let law = ChiSquared::new(stretches.len() as f64 - 1.0).ok()?;
-            let chance =
-                law.sf(statistic / self.inflation.map_or(1.0, |(_, size)| size)) * x.ncols() as f64;
-            let (most, least) = (stretches.pop()?, stretches.swap_remove(0));
-            (chance < FALSE_ALARMS && most.spread > LEAST_RATIO * least.spread)
-                .then_some((statistic, UnevenSpread { input, least, most }))
-        };
-        (0..x.ncols()).filter_map(test).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, uneven)| uneven)
     }
 }

@@ -125,6 +125,34 @@ fn quadrature_matches_the_log_normal_even_when_it_is_wide() {
 }
 
 #[test]
+fn the_crps_matches_an_adaptive_integral_of_the_cdf() {
+    for warp in [
+        "z-score(mean=3, sd=2)",
+        "box-cox(lambda=0.3, scale=2)",
+        "box-cox(lambda=3, scale=2)",
+        "sinh-arcsinh(skew=0.5, tail=0.4, mean=1, sd=2)",
+        "sinh-arcsinh(skew=-1, tail=4, mean=1, sd=2)",
+        "box-cox(lambda=0.8, scale=1), sinh-arcsinh(skew=0.2, tail=1.3, mean=0, sd=1)",
+    ] {
+        for (mean, sd) in
+            [(0.3, 0.0), (0.3, 1e-3), (-0.3, 0.6), (1.0, 1.0), (-4.0, 0.5), (0.0, 3.0)]
+        {
+            let law = Observed::from_warped(vec![mean], vec![sd], warp.parse().unwrap()).unwrap();
+            for y in [-1.0, 0.0, 0.05, 1.7, 2.4, 300.0] {
+                let [mut got, mut expected] = [[0.0]; 2];
+                law.fill_crps(0, &[y], &mut got);
+                law.fill_threshold_crps(0, &[y], f64::NEG_INFINITY..=f64::INFINITY, &mut expected);
+                let error = (got[0] - expected[0]).abs();
+                assert!(
+                    error <= 1e-6 * expected[0] + 1e-12,
+                    "{warp}, {mean}, {sd}, {y}: {got:?} {expected:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_fitted_warp_finds_the_truth_and_calibrates() {
     let x = grid(400, 0.05);
     let y: Vec<f64> =

@@ -1,6 +1,7 @@
-//! Matrix products.
+//! Products of whole matrices, and their storage.
 
-use nalgebra::DMatrix;
+use gp_simd::vectorized;
+use nalgebra::{DMatrix, DVector};
 
 use crate::error::{Error, check_shape};
 use crate::{Write, backend, write_product};
@@ -8,6 +9,27 @@ use crate::{Write, backend, write_product};
 /// A zero matrix whose memory is taken only as it is written, so that an unused triangle is free.
 pub fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
     DMatrix::from_vec(rows, columns, vec![0.0; rows * columns])
+}
+
+/// One column, as a slice.
+///
+/// # Panics
+///
+/// If there is no such column.
+#[inline(always)]
+pub fn column(matrix: &DMatrix<f64>, index: usize) -> &[f64] {
+    &matrix.as_slice()[index * matrix.nrows()..][..matrix.nrows()]
+}
+
+/// The diagonal of A Aᵀ.
+pub fn squared_row_norms(a: &DMatrix<f64>) -> DVector<f64> {
+    let mut sums = vec![0.0; a.nrows()];
+    vectorized!(for column in a.as_slice().chunks_exact(sums.len().max(1)) {
+        for (sum, entry) in sums.iter_mut().zip(column) {
+            *sum = entry.mul_add(*entry, *sum);
+        }
+    });
+    sums.into()
 }
 
 /// A B.

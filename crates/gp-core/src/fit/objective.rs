@@ -9,8 +9,8 @@ use nalgebra::{DMatrix, DVector};
 use super::space::Space;
 use crate::Result;
 use crate::evaluation::{Derivatives, Evaluation};
+use crate::exact::Workspace;
 use crate::model::Model;
-use crate::solution::Workspace;
 use crate::training::Training;
 use crate::vecchia::Graph;
 

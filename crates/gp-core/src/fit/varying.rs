@@ -2,10 +2,10 @@
 //!
 //! The log noise variance g is a Gaussian process. With q(g) = N(μ, Σ), the log evidence is at least
 //! log N(y | K + R) − ¼ tr Σ − KL(q ‖ prior), where R = diag exp(μ − Σ/2) plus a floor.
-//! The best q is g's posterior
-//! given one pseudo-observation at each input, so g is itself an exact model with known noise. Each
-//! round takes a natural-gradient step in those observations, and one trust-region step in the
-//! parameters of each process. A round that lowers the bound is taken again, shorter.
+//! The best q is g's posterior given one pseudo-observation at each input, so g is itself an exact
+//! model with known noise. Each round takes a natural-gradient step in those observations, and one
+//! trust-region step in the parameters of each process. A round that lowers the bound is taken again,
+//! shorter.
 
 use std::ops::ControlFlow;
 
@@ -16,9 +16,9 @@ use super::descent::Descent;
 use super::objective::Objective;
 use super::space::Space;
 use super::{Note, Progress, Stop};
+use crate::exact::Solution;
 use crate::model::Model;
 use crate::posterior::VaryingNoise;
-use crate::solution::Solution;
 use crate::training::Training;
 use crate::{Gp, Noise, Posterior, Result, normal};
 

@@ -13,7 +13,7 @@ use super::Approximation;
 use super::neighbours::{Choice, Index, Scaled, fill_set};
 use super::regressions::{Regressions, map_chunks};
 use crate::error::check_finite;
-use crate::{Joint, Posterior, Result};
+use crate::{Joint, Posterior, Result, joint};
 
 /// One query, given the earlier ones.
 struct Step {
@@ -23,8 +23,8 @@ struct Step {
     earlier: Vec<(usize, f64)>,
 }
 
-/// The function at the queries is `prior + local`, where `local` is the kernel's part. Both are linear
-/// in [1, the coefficients' standard errors], with a row for each query.
+/// The error of the forecast at the queries is `prior + local`, where `local` is the kernel's part. Both
+/// are linear in the coefficients' standard errors, with a row for each query.
 struct Sequence {
     steps: Vec<Step>,
     prior: DMatrix<f64>,
@@ -44,27 +44,22 @@ impl Approximation {
         let queries = x.nrows();
         let shapes = [
             (queries, count.saturating_mul(3)),
-            (queries, 2 * self.neighbours + 4 * self.sides.ncols()),
+            (queries, 2 * self.neighbours + 4 * self.basis.ncols()),
         ];
         posterior.gp.memory.check(&shapes, || format!("{count} draws at {queries} points"))?;
         if queries == 0 || count == 0 {
             return Ok(DMatrix::zeros(queries, count));
         }
         let mut normal = |_, _| rng.sample(StandardNormal);
-        let mut factors = DMatrix::from_fn(self.sides.ncols(), count, &mut normal);
-        factors.row_mut(0).fill(0.0);
-        let mut values =
-            self.sequence(posterior, x)?.run(&factors, DMatrix::from_fn(count, queries, normal))?;
-        let mean = self.moments(posterior, x)?.mean;
-        for (value, mean) in values.iter_mut().zip(mean.iter().cycle()) {
-            *value = posterior.warp().inverse(*value + mean);
-        }
-        check_finite("a draw", &values).map(|()| values)
+        let factors = DMatrix::from_fn(self.basis.ncols(), count, &mut normal);
+        let shocks = DMatrix::from_fn(count, queries, normal);
+        let errors = self.sequence(posterior, x)?.run(&factors, shocks)?;
+        joint::around(&self.moments(posterior, x)?.mean, errors, posterior.warp())
     }
 
     /// The mean and the covariance of those draws, before the warp.
     pub fn joint(&self, posterior: &Posterior, x: &DMatrix<f64>) -> Result<Joint> {
-        let (queries, parts, memory) = (x.nrows(), self.sides.ncols(), posterior.gp.memory);
+        let (queries, parts, memory) = (x.nrows(), self.basis.ncols(), posterior.gp.memory);
         memory.check(&[(4 * queries, queries + parts)], || {
             format!("the covariance of {queries} points")
         })?;
@@ -72,9 +67,8 @@ impl Approximation {
         if queries > 0 {
             let shocks = DMatrix::identity(queries, queries).insert_rows(0, parts, 0.0);
             let factors = DMatrix::identity(parts, parts + queries);
-            let responses = self.sequence(posterior, x)?.run(&factors, shocks)?;
+            let root = self.sequence(posterior, x)?.run(&factors, shocks)?;
             mean = self.moments(posterior, x)?.mean;
-            let root = responses.remove_column(0);
             covariance = product(&root, &root.transpose())?;
         }
         check_finite("the prediction", mean.iter().chain(&covariance))?;
@@ -93,7 +87,7 @@ impl Approximation {
         let chunks = map_chunks((x.nrows(), size), scratch, |scratch, ranks| {
             let (regressions, choice, other_choice) = scratch;
             let (mut steps, mut direct) =
-                (Vec::new(), DMatrix::zeros(ranks.len(), self.sides.ncols()));
+                (Vec::new(), DMatrix::zeros(ranks.len(), self.basis.ncols()));
             for batch in index.order[ranks.clone()].chunks(BATCH) {
                 let (done, mut sets) = (steps.len(), vec![0; batch.len() * size]);
                 for ((&query, set), rank) in
@@ -104,7 +98,7 @@ impl Approximation {
                     fill_set(set, around.chain(earlier.map(|query| n as u32 + query)));
                 }
                 regressions.solve(&sites, &sets, size)?;
-                self.add_neighbours_parts(regressions, &mut direct, done..done + batch.len());
+                regressions.add_predictions(&self.basis, &mut direct, done..done + batch.len());
                 steps.extend(batch.iter().enumerate().map(|(lane, &query)| {
                     let earlier = regressions.terms(lane).filter_map(|(member, weight)| {
                         let other = (member as usize).checked_sub(n)?;
@@ -116,19 +110,20 @@ impl Approximation {
             }
             Ok((steps, direct))
         })?;
-        let (mut steps, mut direct) = (Vec::new(), DMatrix::zeros(x.nrows(), self.sides.ncols()));
+        let (mut steps, mut direct) = (Vec::new(), DMatrix::zeros(x.nrows(), self.basis.ncols()));
         for (own_steps, rows) in chunks {
             for (step, row) in own_steps.iter().zip(rows.row_iter()) {
                 direct.set_row(step.query, &row);
             }
             steps.extend(own_steps);
         }
-        Ok(Sequence { steps, prior: self.prior_parts(posterior, x), direct })
+        let prior = self.trend_errors(&posterior.training.basis.design(x));
+        Ok(Sequence { steps, prior, direct })
     }
 }
 
 impl Sequence {
-    /// The function, with a row for each query and a column for each of `factors`. `shocks` has a row
+    /// The errors, with a row for each query and a column for each of `factors`. `shocks` has a row
     /// for each of those, and a column for each query.
     fn run(&self, factors: &DMatrix<f64>, shocks: DMatrix<f64>) -> Result<DMatrix<f64>> {
         let mut local = shocks;

@@ -10,7 +10,7 @@ use gp_simd::BATCH;
 use super::Approximation;
 use super::neighbours::{Choice, Scaled, fill_set};
 use super::regressions::{Regressions, map_chunks};
-use crate::folds::{Forecasts, Held};
+use crate::folds::{Forecasts, Held, Pooled};
 use crate::training::pick;
 use crate::{Error, Posterior, Result};
 
@@ -59,13 +59,7 @@ impl Approximation {
                 }
             }
         }
-        let whole = |pool| Held {
-            pool,
-            rows: &[],
-            average: 0.0,
-            variance: 0.0,
-            rest: (0.0, f64::INFINITY),
-        };
+        let whole = |pool| Held { pool, rows: &[], part: Pooled::default(), rest: Pooled::NONE };
         let sample: Vec<Held<'_>> =
             (0..training.len()).step_by(training.len().div_ceil(SAMPLE)).map(whole).collect();
         let cases: Vec<_> = sample.iter().map(|held| (held, std::slice::from_ref(held))).collect();
@@ -89,13 +83,15 @@ impl Approximation {
             for batch in cases[chunk].chunks(BATCH) {
                 let sets = &mut sets[..batch.len() * size];
                 for (&(held, fold), set) in batch.iter().zip(sets.chunks_mut(size)) {
-                    let remains = |pool| rest(fold, pool).is_none_or(|rest| rest.1.is_finite());
+                    let remains =
+                        |pool| rest(fold, pool).is_none_or(|rest| rest.variance.is_finite());
                     let around =
                         self.index.around((scaled, held.pool as u32), size - 1, remains, choice);
                     fill_set(set, around.chain([n + held.pool as u32]));
                 }
                 regressions.solve_with_noise(&sites, sets, size, |lane, member| {
-                    rest(batch[lane].1, member).map_or_else(|| sites.noise(member), |rest| rest.1)
+                    rest(batch[lane].1, member)
+                        .map_or_else(|| sites.noise(member), |rest| rest.variance)
                 })?;
                 let local = |(lane, &case)| self.local(posterior, regressions, lane, case);
                 locals.extend(batch.iter().enumerate().map(local));
@@ -112,31 +108,33 @@ impl Approximation {
         lane: usize,
         (held, fold): (&Held<'_>, &[Held<'_>]),
     ) -> Local {
-        // The residuals of [y − Hβ, H R⁻¹], with the held-out rows' average as the last member's value.
+        // The residuals of y − Hβ and of H R⁻¹, with the held-out rows' average as the last member's y.
         let values = &posterior.training.targets.values;
-        let (mut residuals, mut squares) = (vec![0.0; self.sides.ncols()], 0.0);
+        let (mut error, mut errors, mut squares) = (0.0, vec![0.0; self.basis.ncols()], 0.0);
         for (member, weight) in regressions.terms(lane) {
             let (pool, value) = match member as usize {
-                last if last >= values.nrows() => (held.pool, held.average),
-                pool => (pool, rest(fold, member).map_or(values[pool], |rest| rest.0)),
+                last if last >= values.nrows() => (held.pool, held.part.average),
+                pool => (pool, rest(fold, member).map_or(values[pool], |rest| rest.average)),
             };
-            residuals
-                .iter_mut()
-                .zip(&self.sides.row(pool))
-                .for_each(|(sum, side)| *sum += weight * side);
-            residuals[0] += weight * (value - values[pool]);
+            error += weight * (self.residual[pool] + (value - values[pool]));
+            errors.iter_mut().zip(&self.basis.row(pool)).for_each(|(sum, h)| *sum += weight * h);
             squares += if pool == held.pool { 0.0 } else { (weight * weight).min(1.0) };
         }
-        let variance = regressions.variance().0[lane].max(0.0) + held.variance;
-        let trend: f64 = residuals[1..].iter().map(|g| g * g).sum();
+        let variance = regressions.variance().0[lane].max(0.0) + held.part.variance;
+        let trend: f64 = errors.iter().map(|g| g * g).sum();
         let leverage = if variance > 0.0 { trend / variance } else { 0.0 };
-        let mean = held.average - residuals[0] / (1.0 - leverage);
-        Local { mean, variance: variance / (1.0 - leverage) - held.variance, leverage, squares }
+        let mean = held.part.average - error / (1.0 - leverage);
+        Local {
+            mean,
+            variance: variance / (1.0 - leverage) - held.part.variance,
+            leverage,
+            squares,
+        }
     }
 }
 
-/// The average and the noise variance of what a fold leaves of a pool, if it holds any of it.
-fn rest(fold: &[Held<'_>], pool: u32) -> Option<(f64, f64)> {
+/// What a fold leaves of a pool, if it holds any of it.
+fn rest(fold: &[Held<'_>], pool: u32) -> Option<Pooled> {
     let place = fold.binary_search_by_key(&(pool as usize), |held| held.pool).ok()?;
     Some(fold[place].rest)
 }

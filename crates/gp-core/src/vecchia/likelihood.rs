@@ -11,7 +11,7 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::ops::Range;
 
-use gp_linalg::add_batch_gram;
+use gp_linalg::{add_batch_gram, column};
 use gp_simd::{BATCH, Batch, Octet, vectorized};
 use nalgebra::{DMatrix, DVector};
 
@@ -20,9 +20,9 @@ use super::regressions::{Regressions, Sites, map_chunks};
 use crate::Result;
 use crate::evaluation::Derivatives;
 use crate::model::Model;
-use crate::solution::{Trend, right_hand_sides};
 use crate::targets::Targets;
 use crate::training::Training;
+use crate::trend::{Trend, right_hand_sides};
 
 /// A model, its data and its neighbours.
 #[derive(Clone, Copy)]
@@ -40,11 +40,6 @@ struct Scratch {
     u: Vec<Octet>,
     /// h for each parameter of the kernel, the warp and the noise, and then s.
     rows: Batch,
-}
-
-/// One column, as a slice.
-pub fn column(matrix: &DMatrix<f64>, index: usize) -> &[f64] {
-    &matrix.as_slice()[index * matrix.nrows()..][..matrix.nrows()]
 }
 
 impl<'a> Likelihood<'a> {

@@ -1,6 +1,9 @@
 //! Vecchia's approximation. The points are put in order, and the density of each target given all the
 //! earlier ones is replaced by its density given a few neighbours among them. That is again a
 //! Gaussian process, whose precision has a sparse factor.
+//!
+//! A model file holds neither the order nor the neighbours, so the rules that choose them, with all their
+//! constants, are part of its format. A test in `neighbours` pins them.
 
 mod draws;
 mod held_out;
@@ -15,8 +18,8 @@ use nalgebra::DMatrix;
 
 use crate::Result;
 use crate::model::Model;
-use crate::solution::Trend;
 use crate::training::Training;
+use crate::trend::Trend;
 pub(crate) use likelihood::Likelihood;
 use neighbours::Index;
 pub(crate) use neighbours::{Graph, Scaled};
@@ -26,10 +29,12 @@ pub(crate) use neighbours::{Graph, Scaled};
 pub(crate) struct Approximation {
     pub trend: Trend,
     pub jitter: f64,
-    neighbours: usize,
+    pub neighbours: usize,
     index: Index,
-    /// [y − Hβ, H R⁻¹].
-    sides: DMatrix<f64>,
+    /// y − Hβ, as one column.
+    residual: DMatrix<f64>,
+    /// H R⁻¹.
+    basis: DMatrix<f64>,
 }
 
 impl Approximation {
@@ -40,7 +45,8 @@ impl Approximation {
         let (trend, jitter) =
             Likelihood::new(model, training, &training.targets, &graph, 0.0).trend()?;
         let sides = trend.residual_and_basis(training, &training.targets)?;
-        Ok(Self { trend, jitter, neighbours, index, sides })
+        let (residual, basis) = (sides.columns(0, 1).into_owned(), sides.remove_column(0));
+        Ok(Self { trend, jitter, neighbours, index, residual, basis })
     }
 
     /// The training points that a forecast is conditioned on. It is made once and not at each step of

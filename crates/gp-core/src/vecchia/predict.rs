@@ -1,11 +1,11 @@
 //! Forecasts. Each query is regressed on training points alone, so no query affects another.
 
 use gp_kernels::Points;
+use gp_linalg::column;
 use gp_simd::BATCH;
 use nalgebra::DMatrix;
 
 use super::Approximation;
-use super::likelihood::column;
 use super::neighbours::{Choice, Scaled, fill_set};
 use super::regressions::{Regressions, Sites, map_chunks};
 use crate::error::check_finite;
@@ -27,7 +27,12 @@ impl Approximation {
             let queries = Points::new(&x)?;
             let (scaled, sites) =
                 (Scaled::new(&posterior.model.kernel, &queries)?, posterior.sites(&queries));
-            let (mut linear, mut pairs) = (self.prior_parts(posterior, &x), Vec::new());
+            let (design, offset) =
+                (posterior.training.basis.design(&x), posterior.training.targets.offset);
+            let mut mean = DMatrix::from_fn(x.nrows(), 1, |row, _| {
+                offset + dot(&design, row, self.trend.coefficients.as_slice())
+            });
+            let (mut errors, mut pairs) = (self.trend_errors(&design), Vec::new());
             for first in (0..x.nrows()).step_by(BATCH) {
                 let rows = first..x.nrows().min(first + BATCH);
                 let sets = &mut sets[..rows.len() * size];
@@ -37,10 +42,11 @@ impl Approximation {
                     fill_set(set, around.chain([(n + row) as u32]));
                 }
                 regressions.solve(&sites, sets, size)?;
-                self.add_neighbours_parts(regressions, &mut linear, rows.clone());
+                regressions.add_predictions(&self.residual, &mut mean, rows.clone());
+                regressions.add_predictions(&self.basis, &mut errors, rows.clone());
                 pairs.extend(rows.zip(regressions.variance().0).map(|(row, variance)| {
-                    let trend: f64 = linear.row(row).iter().skip(1).map(|g| g * g).sum();
-                    (linear[(row, 0)], (variance.max(0.0) + trend).sqrt())
+                    let trend: f64 = errors.row(row).iter().map(|g| g * g).sum();
+                    (mean[row], (variance.max(0.0) + trend).sqrt())
                 }));
             }
             Ok(pairs)
@@ -50,33 +56,17 @@ impl Approximation {
         Ok(Moments { mean, std_dev })
     }
 
-    /// [offset + Hβ, −H R⁻¹] at the queries: their mean, and how it moves with the coefficients'
-    /// standard errors. The sums are in a fixed order, whatever the number of rows.
-    pub(super) fn prior_parts(&self, posterior: &Posterior, x: &DMatrix<f64>) -> DMatrix<f64> {
-        let design = posterior.training.basis.design(x);
-        DMatrix::from_fn(x.nrows(), self.sides.ncols(), |row, part| {
-            let dot = |weights: &[f64]| -> f64 {
-                design.row(row).iter().zip(weights).map(|(h, weight)| h * weight).sum()
-            };
-            match part.checked_sub(1) {
-                None => posterior.training.targets.offset + dot(self.trend.coefficients.as_slice()),
-                Some(term) => -dot(column(&self.trend.r_inverse, term)),
-            }
+    /// −H R⁻¹: how the mean at some queries moves with its coefficients' standard errors.
+    pub(super) fn trend_errors(&self, design: &DMatrix<f64>) -> DMatrix<f64> {
+        design.map_with_location(|row, term, _| {
+            -dot(design, row, column(&self.trend.r_inverse, term))
         })
     }
+}
 
-    /// Adds to those what the training neighbours predict of [y − Hβ, H R⁻¹].
-    pub(super) fn add_neighbours_parts(
-        &self,
-        regressions: &Regressions,
-        parts: &mut DMatrix<f64>,
-        rows: std::ops::Range<usize>,
-    ) {
-        for part in 0..parts.ncols() {
-            let residuals = regressions.residuals(column(&self.sides, part));
-            rows.clone().zip(residuals.0).for_each(|(row, sum)| parts[(row, part)] -= sum);
-        }
-    }
+/// A row times `weights`. Unlike a matrix product's, its rounding does not depend on the other rows.
+fn dot(matrix: &DMatrix<f64>, row: usize, weights: &[f64]) -> f64 {
+    matrix.row(row).iter().zip(weights).map(|(entry, weight)| entry * weight).sum()
 }
 
 impl Posterior {

@@ -1,14 +1,17 @@
 //! The regression of one point on its neighbours, for a batch of points at once. All else in the
 //! approximation is made of these.
 
+use std::ops::Range;
+
 use gp_kernels::{PointSets, Points};
-use gp_linalg::{BatchCholesky, MAX_JITTER, next_jitter};
+use gp_linalg::{BatchCholesky, MAX_JITTER, column, next_jitter};
 use gp_simd::{BATCH, Octet, threads, vectorized};
+use nalgebra::DMatrix;
 
 use super::tree::NONE;
 use crate::Result;
+use crate::marginals::ROUNDING;
 use crate::model::Model;
-use crate::predict::ROUNDING;
 use crate::targets::Pool;
 
 /// The sets that a thread takes at a time. It is fixed, so that sums do not depend on the threads.
@@ -53,7 +56,7 @@ impl Sites<'_> {
 pub fn map_chunks<S, R: Send>(
     (sets, size): (usize, usize),
     scratch: impl Fn() -> S + Sync,
-    task: impl Fn(&mut S, std::ops::Range<usize>) -> Result<R> + Sync,
+    task: impl Fn(&mut S, Range<usize>) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let chunks = (0..sets).step_by(CHUNK).map(|first| first..sets.min(first + CHUNK));
     let nanoseconds = 2.0 * (sets * size * size) as f64;
@@ -174,6 +177,20 @@ impl Regressions {
             }
             sum
         })
+    }
+
+    /// Adds to a row of `sums` what each set's training points predict of the columns of `values`.
+    pub fn add_predictions(
+        &self,
+        values: &DMatrix<f64>,
+        sums: &mut DMatrix<f64>,
+        rows: Range<usize>,
+    ) {
+        for index in 0..values.ncols() {
+            for (row, residual) in rows.clone().zip(self.residuals(column(values, index)).0) {
+                sums[(row, index)] -= residual;
+            }
+        }
     }
 
     /// One set's members with their weights.

@@ -1,6 +1,7 @@
 //! Each warp's formula, its inverse and its derivatives.
 
 use gp_kernels::Role;
+use gp_simd::{exp, ln, ln_1p, vectorized};
 
 /// The most numbers that a step has, and the most of them that are fitted. Those come first.
 pub(super) const NUMBERS: usize = 4;
@@ -122,18 +123,29 @@ impl Kind {
         }
     }
 
-    /// Box–Cox reaches only z > −1/λ. All below that maps to 0.
-    pub fn inverse(self, numbers: &[f64; NUMBERS], z: f64) -> f64 {
+    /// Turns each z into its u. Box–Cox reaches only z > −1/λ, and all below that maps to 0.
+    pub fn invert(self, numbers: &[f64; NUMBERS], values: &mut [f64]) {
+        macro_rules! each {
+            ($z:ident => $u:expr) => {
+                vectorized!(for value in values {
+                    let $z = *value;
+                    *value = $u;
+                })
+            };
+        }
         match (self, *numbers) {
-            (Self::ZScore, [mean, sd, ..]) => mean + sd * z,
-            (Self::Log, _) => z.exp(),
-            (Self::BoxCox, [0.0, scale, ..]) => scale * z.exp(),
-            (Self::BoxCox, [lambda, scale, ..]) => {
-                scale * ((lambda * z).max(-1.0).ln_1p() / lambda).exp()
-            }
-            (Self::SinhArcsinh, [skew, tail, mean, sd]) => {
-                mean + sd * ((z.asinh() + skew) / tail).sinh()
-            }
+            (Self::ZScore, [mean, sd, ..]) => each!(z => mean + sd * z),
+            (Self::Log, _) => each!(z => exp(z)),
+            (Self::BoxCox, [0.0, scale, ..]) => each!(z => scale * exp(z)),
+            (Self::BoxCox, [lambda, scale, ..]) => each!(z => {
+                let u = scale * exp(ln_1p(lambda * z) * lambda.recip());
+                if lambda * z <= -1.0 { 0.0 } else { u }
+            }),
+            (Self::SinhArcsinh, [skew, tail, mean, sd]) => each!(z => {
+                let arcsinh = ln(z.abs() + z.mul_add(z, 1.0).sqrt()).copysign(z);
+                let grown = exp((arcsinh + skew) * tail.recip());
+                mean + 0.5 * sd * (grown - grown.recip())
+            }),
         }
     }
 }

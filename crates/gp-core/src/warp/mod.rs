@@ -1,5 +1,6 @@
 //! Monotone maps of the target, under which it is closer to a Gaussian process.
 
+mod expectations;
 mod formulas;
 mod text;
 
@@ -108,7 +109,23 @@ impl Warp {
 
     /// y. It needs every number, as a fitted model's warp has.
     pub fn inverse(&self, z: f64) -> f64 {
-        self.steps.iter().rev().fold(z, |z, step| step.kind.inverse(&step.numbers(), z))
+        let mut value = [z];
+        self.invert(&mut value);
+        value[0]
+    }
+
+    /// The greatest z whose y is at most this one.
+    pub fn edge(&self, y: f64) -> f64 {
+        match self.forward(y).0 {
+            _ if y == f64::INFINITY => y,
+            f64::NEG_INFINITY if y >= self.inverse(self.floor()) => self.floor(),
+            z => z,
+        }
+    }
+
+    /// Turns each z into its y.
+    pub(crate) fn invert(&self, values: &mut [f64]) {
+        self.steps.iter().rev().for_each(|step| step.kind.invert(&step.numbers(), values));
     }
 
     fn step(kind: Kind, [first, second]: [Param; 2]) -> Self {
