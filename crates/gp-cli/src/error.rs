@@ -67,12 +67,12 @@ impl From<gp_scoring::Error> for Error {
 
 impl From<gp_core::Error> for Error {
     fn from(error: gp_core::Error) -> Self {
-        let hint = match error {
-            gp_core::Error::NeedsExact { .. } => "; fit with --method exact",
-            gp_core::Error::Memory { .. } => " with --memory-limit",
-            _ => "",
-        };
-        Self::Input(format!("{error}{hint}"))
+        let refusal = Self::Input(error.to_string());
+        match error {
+            gp_core::Error::NeedsExact { .. } => refusal.advise("fit with --method exact"),
+            gp_core::Error::Memory { .. } => refusal.advise("--memory-limit sets it"),
+            _ => refusal,
+        }
     }
 }
 

@@ -34,8 +34,8 @@ impl Output {
     }
 
     /// As [`create`](Self::create), for a result that is written only if it has a path.
-    pub fn if_asked(path: Option<&Path>) -> Result<Option<Self>> {
-        path.map(|_| Self::create(path)).transpose()
+    pub fn if_asked(path: Option<&PathBuf>) -> Result<Option<Self>> {
+        path.map(|path| Self::create(Some(path))).transpose()
     }
 
     /// Writes some bytes. There is no buffer, so pass whole blocks.
@@ -98,11 +98,11 @@ fn replace(path: &Path, mut draft: File) -> io::Result<()> {
 }
 
 /// Refuses to write a result over one of the tables that it is made from, or over another result.
-pub fn protect_inputs<'a>(
-    inputs: &[&Path],
-    outputs: impl IntoIterator<Item = &'a PathBuf>,
+pub fn protect_inputs<'a, 'b>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'b PathBuf>,
 ) -> Result<()> {
-    let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| resolve(input).ok()).collect();
+    let inputs: Vec<PathBuf> = inputs.into_iter().filter_map(|input| resolve(input).ok()).collect();
     let mut earlier = Vec::new();
     for output in outputs.into_iter().filter(|output| output.is_file() || !output.exists()) {
         let Ok(file) = resolve(output) else { continue };

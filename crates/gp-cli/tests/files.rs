@@ -119,10 +119,11 @@ fn what_is_past_a_limit_is_refused_before_any_work() {
                 "--inducing",
                 "4096",
                 "--memory-limit",
-                "0.01",
+                "0.02",
             ],
-            "--memory-limit",
+            "--memory-limit sets it",
         ),
+        (&["--memory-limit", "0.001"], "a.csv takes more memory"),
         (&["--inputs", "x,id"], "at most 100 levels"),
     ] {
         let output =
@@ -134,6 +135,19 @@ fn what_is_past_a_limit_is_refused_before_any_work() {
             output.status
         );
     }
+}
+
+#[test]
+fn the_widest_table_is_answered_in_time() {
+    let row = |cell: &dyn Fn(usize) -> String| Vec::from_iter((1..100_000).map(cell)).join(",");
+    let mut table = format!("y,{}\n", row(&|column| format!("x{column}")));
+    for y in 1..4 {
+        table += &format!("{y},{}\n", row(&|column| (y * column % 7).to_string()));
+    }
+    let folder = Folder::with(&[], &[("a.csv", &table)]);
+    let output = limited(&folder, CAPS, &["fit", "a.csv", "--target", "y"]);
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && stderr.contains("to 1000"), "{stderr:.1000}");
 }
 
 #[test]

@@ -185,6 +185,21 @@ fn default_inputs_are_the_numbers_and_dates() {
 }
 
 #[test]
+fn times_without_separators_are_dates() {
+    let evidence = |spell: fn(u32, u32) -> String| {
+        let row =
+            |hour: u32| format!("{},{}\n", spell(1 + hour / 24, hour % 24), f64::from(hour).sin());
+        let table = format!("t,y\n{}", (12..36).map(row).collect::<String>());
+        let fit =
+            "fit a.csv --target y --kernel 1*rbf(length_scale=2e-4) --noise 0.1 --no-optimize";
+        Folder::with(&[], &[("a.csv", &table)]).json(fit)["log_evidence"].clone()
+    };
+    let expected = evidence(|day, hour| format!("2024-03-{day:02} {hour:02}:00"));
+    assert_eq!(evidence(|day, hour| format!("202403{day:02}{hour:02}")), expected);
+    assert_eq!(evidence(|day, hour| format!("202403{day:02}{hour:02}0000")), expected);
+}
+
+#[test]
 fn bad_input_is_refused_and_damages_nothing() {
     let files = [
         ("a.csv", "t,<y>\n0,1\n\n0,0\n1,2\n"),
@@ -241,7 +256,8 @@ fn a_named_text_column_is_a_category() {
     let files = [
         ("a.csv", &*table),
         ("new.csv", "rock,t\nold red,2\nGranite,2\nnone,2\n"),
-        ("units.csv", "t,y\n1 km,0\n2.5 km,1\n"),
+        ("units.csv", "u,t,y\n3,1 km,0\n5,2.5 km,1\n"),
+        ("genes.csv", "g,y\nAA,0\nAa,1\naa,2\n"),
         ("odd.csv", "rock,t\nchalk,2\n"),
     ];
     let folder = Folder::with(&[], &files);
@@ -265,7 +281,9 @@ fn a_named_text_column_is_a_category() {
             .0
             .ends_with("upper,d_mean_d_t,d_sd_d_t")
     );
-    folder.assert_refuses("fit units.csv --target y --inputs t", "numbers with a unit");
+    folder.assert_refuses("fit units.csv --target y --inputs t", "remove any unit");
+    folder.assert_refuses("fit units.csv --target y", "remove any unit");
+    folder.assert_refuses("fit genes.csv --target y --inputs g", "`AA` and `Aa` may be one level");
     folder.assert_refuses(
         "predict m.json odd.csv",
         "line 2, column `rock`: the model has not seen `chalk`",

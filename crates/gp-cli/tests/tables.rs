@@ -71,6 +71,9 @@ fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
         ("x,y\n1,2024-01-01\n2,45123\n3,2024-01-03\n", "line 3, column `y`: the column mixes"),
         ("x\ty\n1\t1,234\n", "--decimal"),
         ("x;y\n1;1,5\n2;1.234\n", "line 3, column `y`"),
+        ("x;y\n1;950\n2;1.234\n", "line 3, column `y`: `1.234` has a comma or point"),
+        ("x,y\n1,12:30\n", "a time with no date"),
+        ("x,y\n1,12%\n", "remove any unit"),
         ("x,y\n1,2,5\n", "line 2: the header on line 1 has 2 columns, but this row has 3"),
         ("x,y\n1,2\n3\n", "line 3: the header"),
         ("y,x\n1,\"a\n2,b\n", "line 2: a quote is opened and never closed"),
@@ -96,6 +99,20 @@ fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
 }
 
 #[test]
+fn a_lone_separator_is_read_once_the_user_or_the_column_settles_it() -> Result<()> {
+    assert_eq!(read_y("x,y\n1,\"1,234\"\n2,\"1,234,567\"\n")?, [1234.0, 1_234_567.0]);
+    assert_eq!(read_y("x;y\n1;-1.234\n2;2.000,5\n")?, [-1234.0, 2000.5]);
+    for (decimal, expected) in
+        [(Decimal::Point, [1234.0, 1.234]), (Decimal::Comma, [1.234, 1234.0])]
+    {
+        let told = Spelling { decimal: Some(decimal), dates: None };
+        let table = Table::from_reader("t.csv", &b"x;y\n1;1,234\n2;1.234\n"[..], &["y"], told)?;
+        assert_eq!(table.read_all()?.numbers(1)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn dates_are_years() {
     let text = "y\n1970-01-01\n1971-01\n1971/1/1\n1970-01-01 12:00\n1970-01-01T14:00:00+02:00\n1969-12-31T00:00Z\n";
     let expected = [0.0, 365.0, 365.0, 0.5, 0.5, -1.0].map(|days| 1970.0 + days / 365.2425);
@@ -107,6 +124,7 @@ fn dates_are_years() {
         "2/1/2024\n3/25/2024 3:30 PM",
         "Feb 2024\n25-Mar-2024 15:30:00.000",
         "1 February 2024\n\"March 25, 2024 3:30:00 pm\"",
+        "\"Thursday, February 1, 2024\"\nMon 25 Mar 2024 15:30",
         "2024/02\n2024.03.25 15:30",
     ] {
         assert_eq!(read_y(format!("y\n{text}\n")).unwrap(), expected, "{text}");
@@ -122,6 +140,10 @@ fn a_column_is_what_most_of_its_cells_are() -> Result<()> {
         [0, 1, 2, 3, 4].map(|column| block.kind(column)),
         [Kind::Number, Kind::Number, Kind::Text, Kind::Date, Kind::Empty]
     );
+    let units = open("y,a,b,c,d,e\n$5,-12%,2.4 km,10-20,1st,#1\n$7.5,NA,3 km,20-30,2nd,#2\n")?
+        .read_all()?;
+    assert_eq!([0, 1, 2].map(|column| units.kind(column)), [Kind::Number; 3]);
+    assert_eq!([3, 4, 5].map(|column| units.kind(column)), [Kind::Text; 3]);
     let y = block.numbers_or_missing(0)?;
     assert_eq!(block.retain(|row| !y[row].is_nan()), 1);
     assert_eq!((block.numbers(0)?, block.line(1)), (vec![1.0, 3.0], 4));

@@ -43,6 +43,15 @@ pub fn map<T: Send, S, R: Send>(
         .collect()
 }
 
+/// [`map`] for tasks that need no scratch value.
+pub fn each<T: Send, R: Send>(
+    items: Vec<T>,
+    nanoseconds: f64,
+    task: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    map(items, nanoseconds, || (), |(), item| task(item))
+}
+
 /// Runs `work` on this thread alone, so that its rounding cannot depend on the thread count.
 pub fn serially<R>(work: impl FnOnce() -> R) -> R {
     let _serial = Serial::enter();

@@ -4,6 +4,7 @@ mod check;
 mod fit;
 mod predict;
 mod queries;
+mod reporting;
 mod sample;
 mod score;
 mod suggest;

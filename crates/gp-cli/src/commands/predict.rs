@@ -3,11 +3,10 @@
 use gp_core::nalgebra::DMatrix;
 use gp_core::{Marginals, Posterior, Queries as Inputs};
 
-use super::queries::{LAW_COLUMNS, Queries, note_outside, start_table};
-use crate::error::{Error, Result};
-use crate::model::{Fitted, Model, TOO_FAR};
+use super::queries::{LAW_COLUMNS, Queries, explain, note_outside, start_table};
+use crate::error::Result;
+use crate::model::{Fitted, Model};
 use crate::options::Common;
-use crate::table::Block;
 
 /// Columns of a result, each with its name.
 type Added = Vec<(String, Vec<f64>)>;
@@ -79,12 +78,6 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     })?;
     note_outside(&model, outside, rows);
     writer.finish()
-}
-
-/// The library's error, with its row turned into a line.
-fn explain(error: gp_core::Error, block: &Block) -> Error {
-    let gp_core::Error::TooFar { row } = error else { return error.into() };
-    block.row_error(row, TOO_FAR)
 }
 
 fn forecast(

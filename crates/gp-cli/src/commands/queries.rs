@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::error::{Result, note};
-use crate::model::{Fitted, Model};
+use crate::error::{Error, Result, note};
+use crate::model::{Fitted, Model, TOO_FAR};
 use crate::options::Common;
 use crate::output::{Output, protect_inputs};
-use crate::table::{Header, Table, TableWriter};
+use crate::table::{Block, Header, Table, TableWriter};
 
 /// The columns that carry a law that is not normal, from `predict` to `score`.
 pub const LAW_COLUMNS: [&str; 3] = ["warped_mean", "warped_sd", "warp"];
@@ -21,7 +21,7 @@ pub struct Queries {
 
 impl Queries {
     pub fn open(&self, common: &Common) -> Result<(Model, Table, Output)> {
-        protect_inputs(&[&self.model, &self.file], &common.out)?;
+        protect_inputs([&self.model, &self.file], &common.out)?;
         if common.json {
             note("the result is a table, so --json has no effect");
         }
@@ -48,6 +48,12 @@ pub fn start_table(output: Output, input: &Header, added: Vec<String>) -> Result
     }
     names.extend(added);
     TableWriter::new(output, &names)
+}
+
+/// The library's error, with its row turned into a line.
+pub fn explain(error: gp_core::Error, block: &Block) -> Error {
+    let gp_core::Error::TooFar { row } = error else { return error.into() };
+    block.row_error(row, TOO_FAR)
 }
 
 /// Says that some rows are extrapolated, if any are.

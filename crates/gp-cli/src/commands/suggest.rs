@@ -2,7 +2,7 @@
 
 use gp_core::Criterion;
 
-use super::queries::{Queries, start_table};
+use super::queries::{Queries, explain, start_table};
 use crate::error::{Error, Result};
 use crate::options::Common;
 
@@ -33,7 +33,7 @@ enum Goal {
 pub fn run(args: &Args, common: &Common) -> Result<()> {
     let (model, table, output) = args.queries.open(common)?;
     let posterior = model.exact("suggest", "`gpreg predict --latent` gives each candidate's sd")?;
-    let mut block = table.read_all()?;
+    let mut block = table.read_within(common.memory_limit())?;
     let (x, count) = (model.columns.read_inputs(&block)?, args.count as usize);
     if count > x.nrows() {
         return Err(Error::Input(format!(
@@ -51,8 +51,9 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let picks = posterior.suggest(&x, count, criterion)?;
     let (rows, scores): (Vec<usize>, Vec<f64>) =
         picks.iter().map(|pick| (pick.row, pick.score)).unzip();
-    let latent = posterior.predict_latent(&x.select_rows(&rows))?;
     block.select(&rows);
+    let latent = posterior.predict_latent(&x.select_rows(&rows));
+    let latent = latent.map_err(|error| explain(error, &block))?;
     let mut writer =
         start_table(output, block.header(), ["mean", "sd", score].map(String::from).into())?;
     writer.write(&block, &[latent.mean(), latent.std_dev(), &scores], None)?;

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    protect_inputs(&[&args.file], &common.out)?;
+    protect_inputs([&args.file], &common.out)?;
     let path = common.out.as_deref().ok_or_else(|| {
         Error::Input("give --out FILE for the new model; it may be the old one".into())
     })?;

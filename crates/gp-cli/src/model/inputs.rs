@@ -11,6 +11,8 @@ use crate::text::{list, quote};
 
 /// The most levels of a categorical input. Each is an input, with a length scale of its own.
 const MOST_LEVELS: usize = 100;
+/// In a code this short, such as the genotypes `AA` and `Aa`, case may carry meaning.
+const LONGEST_CODE: usize = 2;
 /// Fewer numbers than this could all spell dates, as 20240131 does, by chance.
 const LEAST_COMPACT_DATES: usize = 5;
 
@@ -104,30 +106,20 @@ fn levels(block: &Block, column: usize) -> Result<Vec<String>> {
     let mut levels = BTreeMap::new();
     for row in 0..block.rows() {
         let level = block.level(row, column)?;
-        levels.entry(level.to_lowercase()).or_insert(level);
+        let first: &String = levels.entry(level.to_lowercase()).or_insert_with(|| level.clone());
+        if *first != level && level.chars().count() <= LONGEST_CODE {
+            let problem = format!("{} and {} may be one level or two", quote(first), quote(&level));
+            return Err(block
+                .error(row, column, problem)
+                .advise("spell them alike, or rename one"));
+        }
         if levels.len() > MOST_LEVELS {
             let problem = format!("a categorical input has at most {MOST_LEVELS} levels");
             let advice = "merge some, or leave it out of --inputs";
             return Err(block.error(row, column, problem).advise(advice));
         }
     }
-    if has_one_unit(levels.keys()) {
-        let advice = "remove it, or start each with a letter if they are categories";
-        return Err(block.error(0, column, "these look like numbers with a unit").advise(advice));
-    }
     Ok(levels.into_values().collect())
-}
-
-/// Whether texts such as `12%`, `$5` or `2.4 km` differ only in their numbers.
-fn has_one_unit<'a>(texts: impl Iterator<Item = &'a String>) -> bool {
-    let unit = |text: &'a String| {
-        let first = text
-            .find(char::is_alphanumeric)
-            .filter(|&first| text.as_bytes()[first].is_ascii_digit())?;
-        Some(text[first..].trim_start_matches(|c: char| !c.is_alphabetic()))
-    };
-    let units: Vec<_> = texts.map(unit).collect();
-    units.iter().all(|unit| unit.is_some() && *unit == units[0])
 }
 
 /// The indicators of these levels in some rows, one after another.

@@ -1,5 +1,6 @@
 //! From a table's rows to a model's inputs and targets.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use gp_core::Queries;
@@ -41,7 +42,7 @@ impl Columns {
         common: &Common,
         notes: &mut Vec<String>,
     ) -> Result<Rows> {
-        let mut block = self.open(path, common)?.read_all()?;
+        let mut block = self.open(path, common)?.read_within(common.memory_limit())?;
         drop_missing(&self.target, &mut block, notes)?;
         self.read(&block)
     }
@@ -50,13 +51,14 @@ impl Columns {
     pub fn read(&self, block: &Block) -> Result<Rows> {
         let header = block.header();
         self.check_distinct(header, true)?;
-        let (target, inputs) = (header.column(&self.target)?, self.places(header)?);
+        let target = header.column(&self.target)?;
+        let used: HashSet<usize> = self.places(header)?.into_iter().chain([target]).collect();
         Ok(Rows {
             x: self.read_inputs(block)?,
             variances: self.read_variances(block)?,
             y: within_range(block, target)?,
             noise: self.read_noise(block)?,
-            origins: Origins::new(block, |column| column != target && !inputs.contains(&column)),
+            origins: Origins::new(block, |column| !used.contains(&column)),
         })
     }
 

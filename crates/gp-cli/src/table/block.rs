@@ -87,7 +87,7 @@ impl Block {
 
     #[inline]
     pub(super) fn cell(&self, row: usize, column: usize) -> Cell {
-        Cell::parse(self.bytes(row, column), self.header.spellings[column])
+        Cell::parse(self.bytes(row, column), self.header.styles[column])
     }
 
     /// An error that names the file, line and column of a cell.

@@ -1,12 +1,13 @@
 //! What one cell holds.
 
 use super::date;
-use super::spelling::Spelling;
+use super::spelling::Style;
 
 /// The mark between the whole part of a number and its fraction.
-#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Decimal {
     /// 1.5
+    #[default]
     Point,
     /// 1,5
     Comma,
@@ -34,6 +35,8 @@ pub(super) enum Cell {
     Date(f64),
     /// A date whose day and month could be swapped, or that does not exist.
     BadDate,
+    /// A time of day with no date.
+    Clock,
     /// A number under the other decimal mark.
     OtherMark,
     Infinite,
@@ -45,8 +48,7 @@ const MISSING: [&str; 11] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "no
 const NEVER_LEVELS: usize = 7;
 
 impl Cell {
-    pub fn parse(bytes: &[u8], spelling: Spelling) -> Self {
-        let decimal = spelling.decimal.unwrap_or(Decimal::Point);
+    pub fn parse(bytes: &[u8], Style { decimal, has_thousands, dates }: Style) -> Self {
         if let Some(value) = decimal.plain(bytes) {
             return Self::Number(value);
         }
@@ -54,15 +56,17 @@ impl Cell {
         if MISSING.iter().any(|word| word.eq_ignore_ascii_case(text)) {
             return Self::Missing;
         }
-        if let Some(value) = number(text, decimal) {
+        if let Some(value) = number(text, decimal, has_thousands) {
             return if value.is_finite() { Self::Number(value) } else { Self::Infinite };
         }
-        if number(text, Decimal::Point).or(number(text, Decimal::Comma)).is_some() {
+        if is_number(text) {
             Self::OtherMark
-        } else if let Some(years) = date::years(text, spelling.dates) {
+        } else if let Some(years) = date::years(text, dates) {
             Self::Date(years)
         } else if date::resembles_date(text) {
             Self::BadDate
+        } else if date::clock(text).is_some() {
+            Self::Clock
         } else {
             Self::Text
         }
@@ -91,18 +95,39 @@ pub(super) fn label(text: &str) -> &str {
 }
 
 /// The decimal mark that a cell proves, if any: `1,5` and `1.234,5` do, and `1,234` does not.
-pub(super) fn proven_mark(bytes: &[u8]) -> Option<Decimal> {
-    let text = trim(str::from_utf8(bytes).ok()?);
-    let digits = text.trim_start_matches(['-', '+', '−']);
-    match (number(text, Decimal::Point), number(text, Decimal::Comma)) {
-        _ if is_grouped(digits, '.') || is_grouped(digits, ',') => None,
+pub(super) fn proven_mark(text: &str) -> Option<Decimal> {
+    if !text.contains(['.', ',']) || may_be_thousands(text) {
+        return None;
+    }
+    match (number(text, Decimal::Point, false), number(text, Decimal::Comma, false)) {
         (Some(_), None) => Some(Decimal::Point),
         (None, Some(_)) => Some(Decimal::Comma),
         _ => None,
     }
 }
 
-fn number(text: &str, decimal: Decimal) -> Option<f64> {
+/// Whether the text is a whole number if its points, or its commas, separate thousands.
+pub(super) fn may_be_thousands(text: &str) -> bool {
+    let digits = text.trim_start_matches(['-', '+', '−']);
+    is_grouped(digits, '.') || is_grouped(digits, ',')
+}
+
+/// What comes before and after the number in a text such as `$5`, `12%` or `2.4 km`.
+pub(super) fn unit(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start_matches(['-', '+', '−']);
+    let rest = text.trim_start_matches(['$', '€', '£', '¥', '₹']);
+    let currency = &text[..text.len() - rest.len()];
+    let is_unit = |c: char| c.is_alphabetic() || "%‰°$€£¥₹".contains(c);
+    let (figure, unit) = rest.split_at(rest.find(is_unit).unwrap_or(rest.len()));
+    is_number(figure.trim()).then_some((currency, unit))
+}
+
+/// Whether the text is a number under either decimal mark.
+fn is_number(text: &str) -> bool {
+    [Decimal::Point, Decimal::Comma].into_iter().any(|mark| number(text, mark, false).is_some())
+}
+
+fn number(text: &str, decimal: Decimal, has_thousands: bool) -> Option<f64> {
     if let Some(value) = decimal.plain(text.as_bytes()) {
         return Some(value);
     }
@@ -114,12 +139,11 @@ fn number(text: &str, decimal: Decimal) -> Option<f64> {
     let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
     let separator =
         [other, ' ', '\u{a0}', '\u{202f}', '\'', '’'].into_iter().find(|&c| whole.contains(c));
+    // Alone, `1,234` could be a thousand or a little over one.
+    let is_lone = !digits.contains(mark) && whole.matches(other).count() == 1;
     let whole = match separator {
         None => whole.into(),
-        // A lone `1,234` could be either.
-        Some(c) if c == other && !digits.contains(mark) && whole.matches(c).count() == 1 => {
-            return None;
-        }
+        Some(c) if c == other && is_lone && !has_thousands => return None,
         Some(c) if is_grouped(whole, c) => whole.replace(c, ""),
         Some(_) => return None,
     };

@@ -16,7 +16,11 @@ pub enum DateOrder {
 
 const SECONDS_PER_YEAR: f64 = 365.2425 * 86_400.0;
 /// The forms that leave no doubt, once their separators are spaces.
-const PLAIN_DAYS: [&str; 5] = ["%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"];
+#[rustfmt::skip]
+const PLAIN_DAYS: [&str; 9] = [
+    "%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y",
+    "%A %d %B %Y", "%a %d %b %Y", "%A %B %d %Y", "%a %b %d %Y",
+];
 const TIMES: [&str; 4] = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
 
 /// 1970 + days/365.2425. Without an offset a time is UTC, and a month alone is its first day.
@@ -33,15 +37,15 @@ pub fn years(text: &str, order: Option<DateOrder>) -> Option<f64> {
     text.parse().ok().or_else(local).map(years_at)
 }
 
-/// The same for a number that spells a day as 20240131 or a month as 202401, from 1800 to 2199.
+/// The same for a number that spells a time as 20240131123000, or as much of that as its month, from
+/// 1800 to 2199.
 pub fn compact_years(number: f64) -> Option<f64> {
-    let digits = if number < 1e6 { 100.0 * number + 1.0 } else { number };
-    if number.fract() != 0.0 || !(1800e4..2200e4).contains(&digits) {
-        return None;
-    }
-    let [year, month, day] = [digits / 1e4, digits / 1e2 % 1e2, digits % 1e2];
-    let date = Date::new(year as i16, month as i8, day as i8).ok()?;
-    Offset::UTC.to_timestamp(date.into()).ok().map(years_at)
+    let digits = (number.fract() == 0.0).then(|| (number as u64).to_string())?;
+    let omitted =
+        "01000000".get(digits.len().checked_sub(6)?..).filter(|rest| rest.len() % 2 == 0)?;
+    let time = DateTime::strptime("%Y%m%d%H%M%S", digits + omitted).ok()?;
+    let time = (1800..2200).contains(&time.year()).then_some(time)?;
+    Offset::UTC.to_timestamp(time).ok().map(years_at)
 }
 
 fn years_at(time: Timestamp) -> f64 {
@@ -57,13 +61,18 @@ pub fn proven_order(text: &str) -> Option<DateOrder> {
     }
 }
 
+/// A time of day.
+pub fn clock(text: &str) -> Option<Time> {
+    let mut forms = TIMES.into_iter().filter(|_| text.contains(':'));
+    forms.find_map(|form| Time::strptime(form, text).ok())
+}
+
 /// A day in any form but ISO's, and perhaps a time after it.
 fn spelled(text: &str, order: Option<DateOrder>) -> Option<DateTime> {
-    let clock = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T']));
-    let (day, time) = clock.map_or((text, ""), |place| (&text[..place], &text[place + 1..]));
-    let time = match time {
-        "" => Time::midnight(),
-        _ => TIMES.into_iter().find_map(|form| Time::strptime(form, time).ok())?,
+    let gap = text.find(':').and_then(|colon| text[..colon].rfind([' ', 'T']));
+    let (day, time) = match gap {
+        Some(gap) => (&text[..gap], clock(&text[gap + 1..])?),
+        None => (text, Time::midnight()),
     };
     let parts: Vec<&str> =
         day.split(['-', '/', '.', ',', ' ']).filter(|part| !part.is_empty()).collect();
@@ -72,7 +81,7 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<DateTime> {
             format!("{year} {month} 1")
         }
         [month, year] if month.starts_with(char::is_alphabetic) => format!("1 {month} {year}"),
-        [_, _, _] => parts.join(" "),
+        [_, _, _] | [_, _, _, _] => parts.join(" "),
         _ => return None,
     };
     let read = |form: &str| -> Option<Date> {

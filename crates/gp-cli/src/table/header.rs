@@ -1,14 +1,16 @@
 //! Finds the header by the columns that are asked for, and with it the delimiter and the spellings.
 
+use std::collections::HashMap;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell::{self, Cell, Decimal};
 use super::records::{Dialect, Records, Row, Rows};
-use super::spelling::Spelling;
+use super::spelling::{Spelling, Style};
 use crate::error::{Error, Result};
 use crate::text::{list, quote};
 
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const DELIMITERS: [u8; 4] = *b",;\t|";
 const MOST_TITLE_ROWS: usize = 200;
 const MOST_COLUMNS: usize = 100_000;
 /// The spellings are judged from this many rows.
@@ -20,16 +22,19 @@ pub struct Header {
     pub(super) file: String,
     pub(super) line: u64,
     pub(super) names: Vec<String>,
-    pub(super) spellings: Vec<Spelling>,
+    pub(super) styles: Vec<Style>,
+    /// The columns under each [folded](fold) name.
+    places: HashMap<String, Vec<usize>>,
 }
 
-/// Whether a column's name is the one asked for, in any case, spacing and form of accents. A final
-/// `*` matches any ending.
+/// A name without its case, its spacing or the form of its accents.
+fn fold(name: &str) -> impl Iterator<Item = char> {
+    let spaced = name.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
+    spaced.skip(1).nfd().flat_map(char::to_lowercase)
+}
+
+/// Whether a column's name folds to the one asked for. A final `*` matches any ending.
 fn matches(asked: &str, name: &str) -> bool {
-    fn fold(text: &str) -> impl Iterator<Item = char> {
-        let spaced = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
-        spaced.skip(1).nfd().flat_map(char::to_lowercase)
-    }
     if !asked.ends_with('*') {
         return fold(name).eq(fold(asked));
     }
@@ -83,7 +88,7 @@ fn has_name(names: &[String], asked: &str) -> bool {
 }
 
 fn is_word(name: &str) -> bool {
-    Cell::parse(name.as_bytes(), Spelling::default()) == Cell::Text
+    Cell::parse(name.as_bytes(), Style::default()) == Cell::Text
 }
 
 impl Header {
@@ -107,8 +112,12 @@ impl Header {
         let mut sample = first_rows(start, dialect, MOST_TITLE_ROWS + SAMPLE_ROWS);
         sample.list.retain(|row| row.line > line);
         sample.list.truncate(SAMPLE_ROWS);
-        let spellings = told.for_columns(&sample, names.len(), dialect);
-        Ok((Self { file, line, names, spellings }, dialect))
+        let styles = told.for_columns(&sample, names.len(), dialect);
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for (column, name) in names.iter().enumerate() {
+            places.entry(fold(name).collect()).or_default().push(column);
+        }
+        Ok((Self { file, line, names, styles, places }, dialect))
     }
 
     /// The table's file, for messages.
@@ -124,11 +133,16 @@ impl Header {
     /// The columns that a name, or a prefix and `*`, stands for. An exact match comes before one
     /// that differs in case or spacing.
     pub(crate) fn matching(&self, asked: &str) -> Vec<usize> {
-        let columns = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.names.len()).filter(|&column| test(&self.names[column])).collect()
-        };
-        let exact = columns(&|name| name == asked);
-        if exact.is_empty() { columns(&|name| matches(asked, name)) } else { exact }
+        let alike = self.places.get(&fold(asked).collect::<String>()).cloned().unwrap_or_default();
+        let exact: Vec<usize> =
+            alike.iter().copied().filter(|&column| self.names[column] == asked).collect();
+        match exact[..] {
+            [] if asked.ends_with('*') => (0..self.names.len())
+                .filter(|&column| matches(asked, &self.names[column]))
+                .collect(),
+            [] => alike,
+            _ => exact,
+        }
     }
 
     /// The one column of that name.

@@ -39,7 +39,7 @@ use crate::error::{Error, Result};
 /// The header must end within this many bytes.
 const START_BYTES: u64 = 2 << 20;
 /// A block grows until it has this many rows or bytes.
-const BLOCK: (usize, usize) = (2048, 2 << 20);
+const BLOCK: (usize, usize) = (2048, 8 << 20);
 
 /// A file's text without a byte-order mark, and in UTF-8 if that mark said UTF-16.
 pub(crate) fn decoded<R: Read>(file: R) -> DecodeReaderBytes<R, Vec<u8>> {
@@ -86,11 +86,20 @@ impl Table {
         &self.header
     }
 
-    /// All the rows at once.
-    pub fn read_all(mut self) -> Result<Block> {
+    /// All the rows at once, within the default limit on memory.
+    pub fn read_all(self) -> Result<Block> {
+        self.read_within(gp_core::DEFAULT_MEMORY_LIMIT)
+    }
+
+    /// All the rows at once, unless they take more than `limit` bytes.
+    pub(crate) fn read_within(mut self, limit: u64) -> Result<Block> {
         let mut block = self.empty_block();
-        self.fill(&mut block, (usize::MAX, usize::MAX))?;
-        Ok(block)
+        self.fill(&mut block, (usize::MAX, limit.try_into().unwrap_or(usize::MAX)))?;
+        if self.records.at_end {
+            return Ok(block);
+        }
+        let problem = format!("{} takes more memory than the limit", self.header.file);
+        Err(Error::Input(problem).advise("use fewer rows, or raise --memory-limit"))
     }
 
     /// Hands `work` the rows in blocks, none of them empty, and reads the next block meanwhile.
@@ -115,7 +124,7 @@ impl Table {
     /// Reads over `block`, to reuse its memory, until it has that many rows or bytes.
     fn fill(&mut self, block: &mut Block, (rows, bytes): (usize, usize)) -> Result<()> {
         block.rows.clear();
-        while block.rows() < rows && block.rows.text().len() < bytes && !self.records.at_end {
+        while block.rows() < rows && block.rows.memory() < bytes && !self.records.at_end {
             let before = block.rows();
             self.records.read_chunk(&self.header.file, &mut block.rows)?;
             if before == 0 {

@@ -3,7 +3,7 @@
 use gp_simd::{threads, vectorized};
 
 use super::block::{Block, MISSING};
-use super::cell::{Cell, Decimal};
+use super::cell::{self, Cell};
 use super::records::Row;
 use crate::error::{Error, Result};
 use crate::text::quote;
@@ -22,24 +22,35 @@ pub enum Kind {
 }
 
 impl Block {
-    /// What a column holds. One with a few mistyped cells is still numeric, so that
-    /// [`numbers`](Self::numbers) refuses it instead of its being left out.
+    /// What a column holds. One with a few mistyped cells, or with a unit in each, is still numeric,
+    /// so that [`numbers`](Self::numbers) refuses it instead of its being left out.
     pub fn kind(&self, column: usize) -> Kind {
         let [mut numbers, mut dates, mut texts] = [0; 3];
         for (row, value) in self.plain_numbers(column).into_iter().enumerate() {
             match if value.is_nan() { self.cell(row, column) } else { Cell::Number(value) } {
                 Cell::Missing => {}
                 Cell::Number(_) | Cell::OtherMark | Cell::Infinite => numbers += 1,
-                Cell::Date(_) | Cell::BadDate => dates += 1,
+                Cell::Date(_) | Cell::BadDate | Cell::Clock => dates += 1,
                 Cell::Text => texts += 1,
             }
         }
         match numbers + dates {
             0 if texts == 0 => Kind::Empty,
-            figures if figures < texts => Kind::Text,
+            figures if figures < texts && !self.has_one_unit(column) => Kind::Text,
             _ if dates > numbers => Kind::Date,
             _ => Kind::Number,
         }
+    }
+
+    /// Whether a column's texts, such as `12%` or `2.4 km`, differ only in their numbers.
+    fn has_one_unit(&self, column: usize) -> bool {
+        let texts = (0..self.rows()).filter(|&row| self.cell(row, column) == Cell::Text);
+        let mut units = texts.map(|row| self.unit(row, column));
+        units.next().flatten().is_some_and(|first| units.all(|unit| unit == Some(first)))
+    }
+
+    fn unit(&self, row: usize, column: usize) -> Option<(&str, &str)> {
+        cell::unit(cell::trim(str::from_utf8(self.bytes(row, column)).ok()?))
     }
 
     /// A column of finite numbers or of dates, with no cell missing.
@@ -85,8 +96,8 @@ impl Block {
     /// The numbers that are spelled as a program would, and NaN for every other cell.
     fn plain_numbers(&self, column: usize) -> Vec<f64> {
         const ROWS: usize = 1024;
-        let decimal = self.header.spellings[column].decimal.unwrap_or(Decimal::Point);
-        let read = |(): &mut (), (rows, values): (&[Row], &mut [f64])| {
+        let decimal = self.header.styles[column].decimal;
+        let read = |(rows, values): (&[Row], &mut [f64])| {
             #[cfg(target_arch = "x86_64")]
             super::decimals::parse(
                 self.rows.text(),
@@ -104,19 +115,26 @@ impl Block {
         };
         let mut values = vec![f64::NAN; self.rows()];
         let parts = self.rows.list.chunks(ROWS).zip(values.chunks_mut(ROWS)).collect();
-        threads::map(parts, 4.0 * self.rows() as f64, || (), read);
+        threads::each(parts, 4.0 * self.rows() as f64, read);
         values
     }
 
     fn refuse(&self, row: usize, column: usize, cell: Cell) -> Error {
         let problem = match cell {
             Cell::BadDate => {
-                "is not in the calendar, has a short year, or its day and month cannot be told apart; \
-                 write dates as 2024-01-31, or say which comes first with --dates day-first|month-first"
+                "is not in the calendar, has a short year or a named time zone, or its day and month \
+                 cannot be told apart; write dates as 2024-01-31, or say which comes first with --dates day-first|month-first"
             }
             Cell::OtherMark => {
                 "has a comma or point that may be a decimal mark or may separate thousands; remove \
                  thousands separators, or say which mark is used with --decimal point|comma"
+            }
+            Cell::Clock => {
+                "is a time with no date; put both in one column, as in 2024-01-31 12:30, or write a \
+                 number of hours"
+            }
+            Cell::Text if self.unit(row, column).is_some() => {
+                "is not a number; remove any unit, or start each cell with a letter if they are categories"
             }
             Cell::Infinite => "is not finite; correct it, or leave the cell empty",
             _ => "is not a number; correct it, or leave the cell empty",

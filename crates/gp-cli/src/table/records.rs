@@ -47,6 +47,11 @@ impl Rows {
         &self.text
     }
 
+    /// The bytes in use.
+    pub fn memory(&self) -> usize {
+        self.text.len() + size_of_val(&self.bounds[..]) + size_of_val(&self.list[..])
+    }
+
     /// A cell, without padding.
     #[inline]
     pub fn cell(&self, row: Row, column: usize) -> &[u8] {
@@ -205,6 +210,6 @@ impl<R: Read> Records<R> {
 fn positions(window: &[u8; 64], byte: u8) -> u64 {
     let quarters = window.as_chunks::<16>().0.iter().rev();
     quarters.fold(0, |bits, &quarter| {
-        bits << 16 | u64::from(u8x16::new(quarter).simd_eq(u8x16::splat(byte)).to_bitmask())
+        bits << 16 | u64::from(u8x16::from_array(quarter).simd_eq(u8x16::splat(byte)).to_bitmask())
     })
 }

@@ -15,46 +15,59 @@ pub struct Spelling {
     pub dates: Option<DateOrder>,
 }
 
+/// The spelling of one column.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Style {
+    pub decimal: Decimal,
+    /// Whether the other mark is known to separate thousands.
+    pub has_thousands: bool,
+    pub dates: Option<DateOrder>,
+}
+
 impl Spelling {
-    /// The spelling of each of `width` columns, from a `sample` of their rows.
-    pub(super) fn for_columns(self, sample: &Rows, width: usize, dialect: Dialect) -> Vec<Self> {
-        let spelling = |(column, mark)| Self {
-            decimal: self.decimal.or(Some(mark)),
+    /// The style of each of `width` columns, from a `sample` of their rows.
+    pub(super) fn for_columns(self, sample: &Rows, width: usize, dialect: Dialect) -> Vec<Style> {
+        let style = |(column, decimal)| Style {
+            decimal: self.decimal.unwrap_or(decimal),
+            has_thousands: self.decimal.is_some() || shows_thousands(sample, column, decimal),
             dates: self.dates.or_else(|| date_order(sample, column)),
         };
-        decimal_marks(sample, width, dialect).into_iter().enumerate().map(spelling).collect()
+        decimal_marks(sample, width, dialect).into_iter().enumerate().map(style).collect()
     }
 }
 
+fn texts(sample: &Rows, column: usize) -> impl Iterator<Item = &str> {
+    let rows = sample.list.iter().filter(move |row| column < row.width);
+    rows.filter_map(move |&row| str::from_utf8(sample.cell(row, column)).ok().map(cell::trim))
+}
+
 /// Each column takes the mark that most of its cells prove. Failing that it takes the table's, and
-/// failing that a comma if the table has semicolons and numbers with commas.
+/// failing that a comma if the table has semicolons and numbers such as `1,234` or `1.234`.
 fn decimal_marks(sample: &Rows, width: usize, dialect: Dialect) -> Vec<Decimal> {
-    let (mut lead_of_commas, mut doubtful_commas) = (vec![0i64; width], false);
-    for &row in &sample.list {
-        for (lead, bytes) in lead_of_commas.iter_mut().zip(sample.cells(row)) {
-            match cell::proven_mark(bytes) {
-                Some(Decimal::Comma) => *lead += 1,
-                Some(Decimal::Point) => *lead -= 1,
-                None => {
-                    doubtful_commas |= Cell::parse(bytes, Spelling::default()) == Cell::OtherMark
-                }
-            }
-        }
-    }
+    let lead_of_commas = |column| -> i64 {
+        let proofs = texts(sample, column).filter_map(cell::proven_mark);
+        proofs.map(|mark| if mark == Decimal::Comma { 1 } else { -1 }).sum()
+    };
+    let leads: Vec<i64> = (0..width).map(lead_of_commas).collect();
     let mark =
         |lead: i64| (lead != 0).then_some(if lead > 0 { Decimal::Comma } else { Decimal::Point });
-    let custom =
-        if doubtful_commas && dialect.delimiter == b';' { Decimal::Comma } else { Decimal::Point };
-    let table = mark(lead_of_commas.iter().sum()).unwrap_or(custom);
-    lead_of_commas.into_iter().map(|lead| mark(lead).unwrap_or(table)).collect()
+    let is_doubtful = |column| texts(sample, column).any(cell::may_be_thousands);
+    let by_custom =
+        || (dialect.delimiter == b';' && (0..width).any(is_doubtful)).then_some(Decimal::Comma);
+    let table = mark(leads.iter().sum()).or_else(by_custom).unwrap_or_default();
+    leads.into_iter().map(|lead| mark(lead).unwrap_or(table)).collect()
+}
+
+/// Whether a column has a number such as `1,234.5` or `1,234,567`.
+fn shows_thousands(sample: &Rows, column: usize, decimal: Decimal) -> bool {
+    let style = Style { decimal, ..Style::default() };
+    let is_number = |text: &str| matches!(Cell::parse(text.as_bytes(), style), Cell::Number(_));
+    texts(sample, column).any(|text| text.contains(decimal.marks().1) && is_number(text))
 }
 
 /// The order that some of a column's dates prove, and none contradicts.
 fn date_order(sample: &Rows, column: usize) -> Option<DateOrder> {
-    let cells =
-        sample.list.iter().filter(|row| column < row.width).map(|&row| sample.cell(row, column));
-    let texts = cells.filter_map(|bytes| str::from_utf8(bytes).ok().map(cell::trim));
-    let dates = texts
+    let dates = texts(sample, column)
         .filter(|text| fast_float2::parse::<f64, _>(text).is_err() && date::resembles_date(text));
     let mut proofs = dates.filter_map(date::proven_order);
     proofs.next().filter(|&first| proofs.all(|order| order == first))

@@ -42,8 +42,8 @@ impl TableWriter {
         let parts: Vec<_> = starts.map(|row| row..block.rows().min(row + length)).collect();
         for parts in parts.chunks(PARTS) {
             let nanoseconds = 20 * width * parts.iter().map(Range::len).sum::<usize>();
-            let encode = |(): &mut (), rows| self.encode(block, added, last, rows);
-            let parts = threads::map(parts.to_vec(), nanoseconds as f64, || (), encode);
+            let encode = |rows| self.encode(block, added, last, rows);
+            let parts = threads::each(parts.to_vec(), nanoseconds as f64, encode);
             parts.iter().try_for_each(|csv| self.output.write(csv))?;
         }
         Ok(())
@@ -83,21 +83,22 @@ impl TableWriter {
     /// A number keeps its spelling if any program could read that, and text stays text.
     fn push_cell(&self, csv: &mut Vec<u8>, block: &Block, row: usize, column: usize) {
         let bytes = block.bytes(row, column);
-        let has_commas = block.header().spellings[column].decimal == Some(Decimal::Comma);
+        let has_commas = block.header().styles[column].decimal == Decimal::Comma;
         let unsigned = bytes.strip_prefix(b"-").unwrap_or(bytes);
         let is_plain = |&byte: &u8| byte.is_ascii_digit() | ((byte == b'.') & !has_commas);
         if unsigned.iter().fold(true, |all, byte| all & is_plain(byte)) {
             return csv.extend_from_slice(bytes);
         }
-        let is_portable = || Decimal::Point.plain(bytes).is_some();
+        let portable = Decimal::Point.plain(bytes);
+        let is_doubtful = || str::from_utf8(bytes).is_ok_and(cell::may_be_thousands);
         match block.cell(row, column) {
-            Cell::Number(_) if is_portable() => csv.extend_from_slice(bytes),
+            Cell::Number(value) if portable == Some(value) => csv.extend_from_slice(bytes),
             Cell::Number(value) => push_number(csv, value),
             // Among decimal points, a `1.234` that may be a thousand would pass for a little over one.
-            Cell::OtherMark if is_portable() && cell::proven_mark(bytes).is_none() => {
+            Cell::OtherMark if portable.is_some() && is_doubtful() => {
                 csv.extend([b"'", bytes].concat());
             }
-            Cell::OtherMark if is_portable() => csv.extend_from_slice(bytes),
+            Cell::OtherMark if portable.is_some() => csv.extend_from_slice(bytes),
             _ => self.push_text(csv, bytes),
         }
     }
@@ -149,6 +150,8 @@ mod tests {
             echo(table, Spelling::default(), &[0.1 + 0.2, 1e-300, 1.0])?,
             "y,'=name,n,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n1234567.0,c,8,1.0\n"
         );
+        let told = Spelling { decimal: Some(Decimal::Comma), dates: None };
+        assert_eq!(echo("x;y\n1.234;1,234\n", told, &[0.0])?, "x,y,mean\n1234.0,1.234,0.0\n");
         Ok(())
     }
 }

@@ -3,13 +3,13 @@
 mod report;
 mod trial;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::fit::Search;
-use crate::error::{Result, note};
+use super::reporting::Outputs;
+use crate::error::Result;
 use crate::model::Model;
 use crate::options::Common;
-use crate::output::{Output, protect_inputs};
 use report::Report;
 use trial::Trial;
 
@@ -50,17 +50,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    let inputs: Vec<&Path> =
-        [args.model.as_path()].into_iter().chain(args.test.as_deref()).collect();
-    protect_inputs(&inputs, common.out.iter().chain(&args.report))?;
-    let output = Output::create(common.out.as_deref())?;
-    let page = Output::if_asked(args.report.as_deref())?;
+    let inputs = [&args.model].into_iter().chain(&args.test);
+    let outputs = Outputs::open(inputs, args.report.as_ref(), common)?;
     let model = Model::open(&args.model, common)?;
     let trial = Trial::run(&model, args, common)?;
-    let report = Report::new(&model, &trial)?;
-    trial.notes.iter().for_each(|text| note(text));
-    if let Some(page) = page {
-        page.finish_with(&report.page()?.html())?;
-    }
-    output.finish_with(&common.render(|| report.json(), || report.text()))
+    outputs.write(&Report::new(&model, &trial)?, common)
 }

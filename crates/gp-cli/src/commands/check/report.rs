@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::trial::Trial;
+use crate::commands::reporting::Findings;
 use crate::error::Result;
 use crate::html::Page;
 use crate::model::report::UNEVEN;
@@ -49,7 +50,26 @@ impl<'a> Report<'a> {
         Ok(Self { model, trial, summary, worst: worst(model, trial), uneven, advice })
     }
 
-    pub fn json(&self) -> Value {
+    fn description(&self) -> String {
+        format!("{}; checked by {}", self.model.describe(), self.trial.scheme)
+    }
+
+    fn worst_grid(&self) -> Grid {
+        let mut grid = Grid::new(&["Worst rows", "Observed", "Mean", "Sd", "Error in sd"]);
+        for &Surprise { file, line, observed, mean, sd, z } in &self.worst {
+            let [observed, mean, sd] = [observed, mean, sd].map(number);
+            grid.row([format!("{file}, line {line}"), observed, mean, sd, format!("{z:.1}")]);
+        }
+        grid
+    }
+}
+
+impl Findings for Report<'_> {
+    fn notes(&self) -> &[String] {
+        &self.trial.notes
+    }
+
+    fn json(&self) -> Value {
         let mut object = scorecard::json(&self.summary);
         object["scheme"] = json!(self.trial.scheme);
         object["worst"] = json!(self.worst);
@@ -59,7 +79,7 @@ impl<'a> Report<'a> {
         object
     }
 
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         let mut text = printable(&self.description()) + "\n\n";
         text.extend(self.uneven.as_ref().map(|uneven| format!("{UNEVEN}\n{}\n", wrap(uneven))));
         text += &format!("{}\n{}", scorecard::text(&self.summary), self.worst_grid());
@@ -67,7 +87,7 @@ impl<'a> Report<'a> {
         text
     }
 
-    pub fn page(&self) -> Result<Page> {
+    fn page(&self) -> Result<Page> {
         let Self { model, trial, .. } = self;
         let mut page = Page::new("Model check", &self.description());
         if let Some(uneven) = &self.uneven {
@@ -87,19 +107,6 @@ impl<'a> Report<'a> {
         }
         page.notes(&trial.notes);
         Ok(page)
-    }
-
-    fn description(&self) -> String {
-        format!("{}; checked by {}", self.model.describe(), self.trial.scheme)
-    }
-
-    fn worst_grid(&self) -> Grid {
-        let mut grid = Grid::new(&["Worst rows", "Observed", "Mean", "Sd", "Error in sd"]);
-        for &Surprise { file, line, observed, mean, sd, z } in &self.worst {
-            let [observed, mean, sd] = [observed, mean, sd].map(number);
-            grid.row([format!("{file}, line {line}"), observed, mean, sd, format!("{z:.1}")]);
-        }
-        grid
     }
 }
 

@@ -124,9 +124,8 @@ impl From<MeanName> for Mean {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    let inputs: Vec<_> =
-        [&args.file].into_iter().chain(&args.network.network).map(PathBuf::as_path).collect();
-    protect_inputs(&inputs, common.out.iter().chain(&args.report))?;
+    let inputs = [&args.file].into_iter().chain(&args.network.network);
+    protect_inputs(inputs, common.out.iter().chain(&args.report))?;
     let kernel: Option<Kernel> =
         args.kernel.as_deref().map(|text| parse("--kernel", text)).transpose()?;
     let warp = parse("--warp", args.warp.as_deref().unwrap_or("none"))?;
@@ -135,7 +134,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let design =
         Design::new(args, kernel.clone(), &warp, noise_column.is_none().then_some(&noise))?;
     let output = common.out.as_deref().map(Model::create).transpose()?;
-    let page = Output::if_asked(args.report.as_deref())?;
+    let page = Output::if_asked(args.report.as_ref())?;
 
     let mut notes = Vec::new();
     let (columns, mut rows) = read(args, noise_column, common, &mut notes)?;
@@ -208,7 +207,8 @@ fn read(
 ) -> Result<(Columns, Rows)> {
     let asked: Vec<_> =
         [&args.target].into_iter().chain(&args.inputs).map(String::as_str).collect();
-    let mut block = Table::open(&args.file, &asked, common.spelling)?.read_all()?;
+    let mut block =
+        Table::open(&args.file, &asked, common.spelling)?.read_within(common.memory_limit())?;
     drop_missing(&args.target, &mut block, notes)?;
     let columns = columns::choose(&block, args, noise_column, notes)?;
     columns.read(&block).map(|rows| (columns, rows))

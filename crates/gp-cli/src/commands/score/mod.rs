@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use gp_scoring::Groups;
 
-use crate::error::{Error, Result, note};
+use super::reporting::Outputs;
+use crate::error::{Error, Result};
 use crate::options::Common;
-use crate::output::{Output, protect_inputs};
 use crate::table::Table;
 use against::Rival;
 use cases::Cases;
@@ -69,12 +69,8 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    let inputs: Vec<&Path> =
-        [args.file.as_path()].into_iter().chain(args.against.as_deref()).collect();
-    protect_inputs(&inputs, common.out.iter().chain(&args.report))?;
-    let output = Output::create(common.out.as_deref())?;
-    let page = Output::if_asked(args.report.as_deref())?;
-
+    let inputs = [&args.file].into_iter().chain(&args.against);
+    let outputs = Outputs::open(inputs, args.report.as_ref(), common)?;
     let table = args.open(&args.file, common)?;
     let header = table.header().clone();
     let columns = Columns::find(&header, args)?;
@@ -104,8 +100,5 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let nothing = format!("{file} has no complete row with a weight above 0 to score");
     let summary = groups.all.summary().map_err(|_| Error::Input(nothing))?;
     let rivalry = rival.map(|rival| rival.compare(file, args.missing, common.seed)).transpose()?;
-    let report = Report::new(&header, &columns, summary, &groups, rivalry);
-    report.notes.iter().for_each(|text| note(text));
-    page.map_or(Ok(()), |page| page.finish_with(&report.page().html()))?;
-    output.finish_with(&common.render(|| report.json(), || report.text()))
+    outputs.write(&Report::new(&header, &columns, summary, &groups, rivalry), common)
 }

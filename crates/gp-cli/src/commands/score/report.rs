@@ -8,13 +8,15 @@ use serde_json::{Value, json};
 
 use super::against::Rivalry;
 use super::columns::{Columns, Law};
+use crate::commands::reporting::Findings;
+use crate::error::Result;
 use crate::html::Page;
 use crate::scorecard;
 use crate::table::Header;
 use crate::text::{Grid, list, number, percent, printable, quote, wrap};
 
 pub struct Report {
-    pub notes: Vec<String>,
+    notes: Vec<String>,
     description: String,
     summary: Summary,
     /// The column that forms the groups, and their summaries.
@@ -67,7 +69,28 @@ impl Report {
         Self { notes, description, summary, groups, rivalry }
     }
 
-    pub fn json(&self) -> Value {
+    fn group_grid(&self) -> Option<Grid> {
+        let (column, groups) = self.groups.as_ref()?;
+        let column = printable(column);
+        let mut grid =
+            Grid::new(&[&column, "Cases", "CRPS", "RMSE", "Bias", "80% holds", "Verdict"]);
+        for (name, summary) in groups {
+            let figures = [summary.crps, summary.rmse, summary.bias].map(number);
+            let held = summary.coverage_at(0.8).map(|covered| percent(covered.fraction));
+            let cells =
+                [name.clone(), summary.n.to_string()].into_iter().chain(figures).chain(held);
+            grid.row(cells.chain([summary.verdict.to_string()]));
+        }
+        Some(grid)
+    }
+}
+
+impl Findings for Report {
+    fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    fn json(&self) -> Value {
         let mut object = scorecard::json(&self.summary);
         if let Some((_, groups)) = &self.groups {
             object["groups"] =
@@ -93,7 +116,7 @@ impl Report {
         object
     }
 
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         let mut text =
             format!("{}\n\n{}", printable(&self.description), scorecard::text(&self.summary));
         if let Some((_, headline, evidence)) = self.rivalry.as_ref().map(finding) {
@@ -102,7 +125,7 @@ impl Report {
         text + &self.group_grid().map_or(String::new(), |grid| format!("\n{grid}"))
     }
 
-    pub fn page(&self) -> Page {
+    fn page(&self) -> Result<Page> {
         let mut page = Page::new("Forecast verification", &self.description);
         scorecard::add_to_page(&mut page, &self.summary);
         if let Some((good, headline, evidence)) = self.rivalry.as_ref().map(finding) {
@@ -113,22 +136,7 @@ impl Report {
             page.paragraph("Each group is tested alone, so about one calibrated group in a hundred is flagged by chance.");
         }
         page.notes(&self.notes);
-        page
-    }
-
-    fn group_grid(&self) -> Option<Grid> {
-        let (column, groups) = self.groups.as_ref()?;
-        let column = printable(column);
-        let mut grid =
-            Grid::new(&[&column, "Cases", "CRPS", "RMSE", "Bias", "80% holds", "Verdict"]);
-        for (name, summary) in groups {
-            let figures = [summary.crps, summary.rmse, summary.bias].map(number);
-            let held = summary.coverage_at(0.8).map(|covered| percent(covered.fraction));
-            let cells =
-                [name.clone(), summary.n.to_string()].into_iter().chain(figures).chain(held);
-            grid.row(cells.chain([summary.verdict.to_string()]));
-        }
-        Some(grid)
+        Ok(page)
     }
 }
 
@@ -140,9 +148,8 @@ fn summarize_groups(groups: &Groups<Vec<u8>>) -> Vec<(String, Summary)> {
     };
     let tallies: Vec<_> = groups.each.iter().collect();
     let nanoseconds = 1e5 * tallies.len() as f64;
-    let summarize =
-        |(): &mut (), (key, tally): (&Vec<u8>, &Tally)| Some((name(key), tally.summary().ok()?));
-    let summaries = threads::map(tallies, nanoseconds, || (), summarize);
+    let summarize = |(key, tally): (&Vec<u8>, &Tally)| Some((name(key), tally.summary().ok()?));
+    let summaries = threads::each(tallies, nanoseconds, summarize);
     let mut summaries: Vec<_> = summaries.into_iter().flatten().collect();
     let value = |name: &str| name.parse().unwrap_or(f64::INFINITY);
     summaries.sort_by(|a, b| value(&a.0).total_cmp(&value(&b.0)));
