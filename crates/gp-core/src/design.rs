@@ -240,8 +240,8 @@ impl<'a> Batch<'a> {
         let (n, memory) = (self.posterior.training.len(), self.posterior.gp.memory);
         let shapes = [(n, n), (open_rows, n + self.references() + self.picks.len())];
         memory.check(&shapes, || format!("a batch from {} candidates", self.candidates.nrows()))?;
-        let rescore = |(): &mut (), block| self.rescore(block);
-        threads::map(blocks, (open_rows * n) as f64, || (), rescore).into_iter().collect()
+        let rescore = |block| self.rescore(block);
+        threads::each(blocks, (open_rows * n) as f64, rescore).into_iter().collect()
     }
 
     fn references(&self) -> usize {

@@ -55,9 +55,8 @@ impl Marginals {
         let moments = (!warp.is_identity()).then(|| {
             let each = if warp.as_logarithm().is_some() { 20.0 } else { 600.0 };
             let (laws, nanoseconds) = (warped.pairs().collect(), each * warped.mean.len() as f64);
-            let moments = |(): &mut (), (mean, sd)| warp.moments(mean, sd);
-            let (mean, std_dev) =
-                threads::map(laws, nanoseconds, || (), moments).into_iter().unzip();
+            let moments = |(mean, sd)| warp.moments(mean, sd);
+            let (mean, std_dev) = threads::each(laws, nanoseconds, moments).into_iter().unzip();
             Moments { mean, std_dev }
         });
         within_range(moments.iter().flat_map(Moments::pairs).map(|(mean, sd)| mean + sd))?;

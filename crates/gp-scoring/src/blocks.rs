@@ -20,7 +20,7 @@ pub(crate) fn map<R: Send>(
 ) -> Vec<R> {
     let length = block_length(nanoseconds_per_case);
     let blocks = (0..cases).step_by(length).map(|first| first..cases.min(first + length)).collect();
-    threads::map(blocks, cases as f64 * nanoseconds_per_case, || (), |(), block| task(block))
+    threads::each(blocks, cases as f64 * nanoseconds_per_case, task)
 }
 
 /// One value for each case, written a block at a time by `task`.
@@ -42,8 +42,8 @@ pub(crate) fn fill(
     }
     let mut values = vec![0.0; cases];
     let blocks = (0..).step_by(length).zip(values.chunks_mut(length)).collect();
-    let run = |(): &mut (), (first, out): (usize, &mut [f64])| task(first..first + out.len(), out);
-    let results = threads::map(blocks, nanoseconds, || (), run);
+    let run = |(first, out): (usize, &mut [f64])| task(first..first + out.len(), out);
+    let results = threads::each(blocks, nanoseconds, run);
     results.into_iter().collect::<Result<()>>()?;
     Ok(Scores(values))
 }

@@ -30,14 +30,14 @@ impl Solution {
         })?;
         let (inverse, design) = (self.factor.inverse_factor(), training.design.clone());
         let basis = if design.is_empty() { design } else { design.qr().q() };
-        let forecast = |(): &mut (), fold: &Vec<_>| {
+        let forecast = |fold: &Vec<_>| {
             check_mean_remains(fold, &basis)?;
             self.forecast_fold(fold, column(&training.targets.values, 0), &inverse)
         };
         // Wide folds go one at a time, and share their products between the threads.
         let work =
             if widest < n / 4 { (posterior.x.nrows() * n * widest) as f64 / 4.0 } else { 0.0 };
-        let forecasts = threads::map(folds.iter().collect(), work, || (), forecast);
+        let forecasts = threads::each(folds.iter().collect(), work, forecast);
         let forecasts = forecasts.into_iter().collect::<Result<Vec<_>>>()?.concat();
         Ok((forecasts, self.squared_correlations(&inverse)?))
     }

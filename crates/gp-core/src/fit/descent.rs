@@ -42,7 +42,7 @@ impl Descent {
     pub fn new(objective: &Objective<'_>, point: &[f64]) -> Result<Self> {
         let here = objective.differentiate(objective.value(point)?)?;
         let solver =
-            TrustRegion::new(BoundedStep { bounds: objective.space.bounds(), radius: 1.0 });
+            TrustRegion::new(BoundedStep { bounds: objective.bounds.clone(), radius: 1.0 });
         let solver = solver
             .clone()
             .with_radius(RADII.0)
@@ -145,7 +145,7 @@ impl Descent {
         }
         self.hessian = hessian.row_iter().map(|row| row.iter().copied().collect()).collect();
         let gradient = self.here.gradient.as_slice().to_vec();
-        let step = BoundedStep { bounds: objective.space.bounds(), radius: 1.0 }.solve(
+        let step = BoundedStep { bounds: objective.bounds.clone(), radius: 1.0 }.solve(
             &self.here.point,
             &gradient,
             &self.hessian,

@@ -1,5 +1,6 @@
 //! Fitting: the search for the parameters with the highest evidence.
 
+mod axis;
 mod descent;
 mod objective;
 mod periods;
@@ -7,6 +8,7 @@ mod refinement;
 mod report;
 mod sample;
 mod search;
+mod size;
 mod space;
 mod step;
 mod varying;
@@ -18,9 +20,11 @@ use gp_linalg::smallest_jitter;
 use nalgebra::DMatrix;
 
 use crate::error::check_count;
+use crate::model::Model;
+use crate::training::Training;
 use crate::{Gp, Noise, Posterior, Result};
 pub use report::{FitReport, Note, Progress, Stop};
-use search::Search;
+use search::{Found, Search};
 use space::Space;
 pub(crate) use varying::condition as condition_with_varying_noise;
 
@@ -87,36 +91,12 @@ impl Gp {
     ) -> Result<(Posterior, FitReport)> {
         let began = Instant::now();
         let (mut model, mut training) = self.prepare(x, y, 2)?;
-        let (mut stop, mut starts, mut evaluations, mut notes) =
-            (Stop::Converged, 0, 0, Vec::new());
-        let share = if let Noise::Varying(_) = self.noise { 0.3 } else { 1.0 };
         let free = model.coordinates().len();
-        if free > 0 && y.len() > training.design.ncols().max(1) {
-            check_count("the number of free parameters", 0, MOST_PARAMETERS, free)?;
-            // Each start in a heat holds a few p × p matrices.
-            let (neighbours, curvatures) =
-                (self.neighbours(&model.kernel, training.len()), (4 * search::HEAT * free, free));
-            let n = neighbours.map_or(training.len(), |_| training.len().min(search::EXACT_SAMPLE));
-            self.memory.check(&[(n, n), (n, n), curvatures], || {
-                format!("a search over {free} parameters")
-            })?;
-            let space = Space::new(&model, &training);
-            let mut progress = |state: &Progress| {
-                progress(&Progress { fraction: share * state.fraction, ..*state })
-            };
-            let found =
-                Search::new(&model, &training, &space, neighbours, options, &mut progress).run()?;
-            (stop, starts, evaluations) = (found.stop, found.starts, found.evaluations);
-            model = model.at(&found.point)?;
-            training.retarget(&model.warp)?;
-            if model.noise.is_free() {
-                // The search kept the least jitter on the diagonal. It belongs to the noise.
-                let floor = smallest_jitter(training.len())
-                    * model.kernel.diagonal(&training.points)?.mean();
-                model.noise.value = model.noise.written.within_bounds(model.noise.value + floor);
-            }
-            notes = space.notes(&found.point, &model);
-        }
+        let share = if let Noise::Varying(_) = self.noise { 0.3 } else { 1.0 };
+        let mut first_part =
+            |state: &Progress| progress(&Progress { fraction: share * state.fraction, ..*state });
+        let Outcome { mut stop, starts, mut evaluations, mut notes } =
+            self.search(&mut model, &mut training, options, &mut first_part)?;
         let posterior = if let Noise::Varying(kernel) = &self.noise {
             let mut rounds = varying::Rounds::new(self, kernel, model, training, starts > 0)?;
             let so_far = Progress { fraction: share, evaluations, best: None };
@@ -127,25 +107,61 @@ impl Gp {
         } else {
             Posterior::new(self, model, training, x.clone(), 0.0)?
         };
-        let (evidence, spread) = (posterior.evidence(), posterior.training.spread());
-        let comparable = posterior.model.noise.is_free() && !spread.is_flat && starts > 0;
-        if comparable
-            && evidence.total() - spread.noise_only_evidence
-                < posterior.model.kernel.coordinates().len() as f64
-        {
-            notes.insert(0, Note::AllNoise);
+        if starts > 0 {
+            notes.splice(0..0, posterior.looks_all_noise().then_some(Note::AllNoise));
+            let few = Note::FewRows { rows: y.len(), parameters: free };
+            notes.extend(posterior.has_few_rows().then_some(few));
         }
-        notes.extend(
-            posterior
-                .has_few_rows()
-                .then_some(Note::FewRows { rows: y.len(), parameters: free })
-                .filter(|_| starts > 0),
-        );
         notes.splice(0..0, posterior.notes());
-        let report =
-            FitReport { evidence, stop, starts, evaluations, duration: began.elapsed(), notes };
-        Ok((posterior, report))
+        let (evidence, duration) = (posterior.evidence(), began.elapsed());
+        Ok((posterior, FitReport { evidence, stop, starts, evaluations, duration, notes }))
     }
+
+    /// Moves `model` to the best parameters, if it has any that the data can tell.
+    fn search(
+        &self,
+        model: &mut Model,
+        training: &mut Training,
+        options: &FitOptions,
+        progress: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
+        let free = model.coordinates().len();
+        if free == 0 || training.rows.y.len() <= training.design.ncols().max(1) {
+            return Ok(Outcome {
+                stop: Stop::Converged,
+                starts: 0,
+                evaluations: 0,
+                notes: Vec::new(),
+            });
+        }
+        check_count("the number of free parameters", 0, MOST_PARAMETERS, free)?;
+        let neighbours = self.neighbours(&model.kernel, training.len());
+        let n = neighbours.map_or(training.len(), |_| training.len().min(search::EXACT_SAMPLE));
+        // Each start in a heat holds a few p × p matrices.
+        let shapes = [(n, n), (n, n), (4 * search::HEAT * free, free)];
+        self.memory.check(&shapes, || format!("a search over {free} parameters"))?;
+
+        let space = Space::new(model, training);
+        let Found { point, stop, starts, evaluations } =
+            Search::new(model, training, &space, neighbours, options, progress).run()?;
+        *model = model.at(&point)?;
+        training.retarget(&model.warp)?;
+        if model.noise.is_free() {
+            // The search kept the least jitter on the diagonal. It belongs to the noise.
+            let floor =
+                smallest_jitter(training.len()) * model.kernel.diagonal(&training.points)?.mean();
+            model.noise.value = model.noise.written.within_bounds(model.noise.value + floor);
+        }
+        Ok(Outcome { stop, starts, evaluations, notes: space.notes(&point, model) })
+    }
+}
+
+/// How a search ended.
+struct Outcome {
+    stop: Stop,
+    starts: usize,
+    evaluations: usize,
+    notes: Vec<Note>,
 }
 
 impl Posterior {
@@ -165,6 +181,15 @@ impl Posterior {
     /// validation that keeps the parameters will not show it.
     pub fn has_few_rows(&self) -> bool {
         self.x.nrows() < ROWS_PER_PARAMETER * self.model.coordinates().len()
+    }
+
+    /// Whether the kernel raises the log evidence by less than its number of parameters.
+    fn looks_all_noise(&self) -> bool {
+        let spread = self.training.spread();
+        let gain = self.evidence().total() - spread.noise_only_evidence;
+        self.model.noise.is_free()
+            && !spread.is_flat
+            && gain < self.model.kernel.coordinates().len() as f64
     }
 
     /// What the data or the factorisation forced on this model.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use gp_linalg::smallest_jitter;
 use nalgebra::{DMatrix, DVector};
 
-use super::space::Space;
+use super::space::{Bounds, Space};
 use crate::Result;
 use crate::evaluation::{Derivatives, Evaluation};
 use crate::exact::Workspace;
@@ -17,6 +17,10 @@ use crate::vecchia::Graph;
 pub(super) struct Objective<'a> {
     pub space: &'a Space,
     pub training: &'a Training,
+    /// The space's, or narrower ones.
+    pub bounds: Bounds,
+    /// What is always on the diagonal, so that the cost is smooth where K turns singular.
+    pub jitter: f64,
     model: &'a Model,
     /// The neighbours, under Vecchia's approximation.
     graph: Option<&'a Graph>,
@@ -51,6 +55,8 @@ impl<'a> Objective<'a> {
         Self {
             space,
             training,
+            bounds: space.bounds(),
+            jitter: smallest_jitter(training.len()),
             model,
             graph: None,
             workspaces: Mutex::default(),
@@ -58,8 +64,12 @@ impl<'a> Objective<'a> {
         }
     }
 
-    pub fn with_graph(self, graph: &'a Graph) -> Self {
-        Self { graph: Some(graph), ..self }
+    pub fn with_graph(self, graph: Option<&'a Graph>) -> Self {
+        Self { graph, ..self }
+    }
+
+    pub fn within(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
     }
 
     /// Whether it is Vecchia's approximation.
@@ -73,17 +83,15 @@ impl<'a> Objective<'a> {
 
     /// The cost at `point` after moving it to the best overall size of K, which needs no second
     /// factorisation: c K turns yᵀPy = q into q/c and adds ν log c to log det K, so c = q/ν.
-    ///
-    /// The least jitter is always on, so that the cost is smooth where K turns singular.
     pub fn value(&self, point: &[f64]) -> Result<Value<'a>> {
         self.evaluations.fetch_add(1, Ordering::Relaxed);
         let mut workspace =
             self.workspaces.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
-        let (model, jitter) = (self.model.at(point)?, smallest_jitter(self.training.len()));
+        let model = self.model.at(point)?;
         let mut evaluation =
-            Evaluation::new(model, (self.training, self.graph), jitter, &mut workspace)?;
+            Evaluation::new(model, (self.training, self.graph), self.jitter, &mut workspace)?;
         let best_size = -2.0 * evaluation.evidence.data_fit / self.training.degrees_of_freedom();
-        let (point, shift) = self.space.scaled(point, best_size.ln());
+        let (point, shift) = self.space.scaled(point, best_size.ln(), &self.bounds);
         evaluation.rescale(shift.exp());
         let prior: f64 = self.space.log_priors(&point).map(|(_, [density, ..])| density).sum();
         Ok(Value { cost: -evaluation.evidence.total() - prior, point, evaluation, workspace })

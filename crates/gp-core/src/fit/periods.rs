@@ -32,19 +32,15 @@ pub(super) fn candidates(x: &DVector<f64>, y: &DVector<f64>, spacing: f64) -> Ve
     let cycles = |bin: f64| 1.0 + bin / OVERSAMPLING;
     let count =
         ((OVERSAMPLING * (0.5 * extent / spacing - 1.0)) as usize).clamp(3, MAX_FREQUENCIES);
-    let blocks = threads::map(
-        (0..count).step_by(LANES).collect(),
-        (count * t.len()) as f64,
-        || (),
-        |(), first| {
+    let blocks =
+        threads::each((0..count).step_by(LANES).collect(), (count * t.len()) as f64, |first| {
             power(
                 t.as_slice(),
                 residual.as_slice(),
                 &Lanes::from_fn(|i| cycles((first + i) as f64)),
             )
             .0
-        },
-    );
+        });
     let power = &blocks.as_flattened()[..count];
 
     let peaks =

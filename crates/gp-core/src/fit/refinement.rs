@@ -12,7 +12,8 @@ use crate::vecchia::{Graph, Scaled};
 
 /// The neighbours are stale once distances to them have changed shape by this share.
 const MOST_DISTORTION: f64 = 0.15;
-/// New neighbours move the objective a little, so they could chase the scales for ever.
+/// New neighbours move the objective a little, so they could chase the scales for ever. The descent runs
+/// to its end on the last of these. If that leaves them stale, the variances alone are fitted to new ones.
 const MOST_CHOICES: usize = 6;
 /// The sets that are watched for that.
 const WATCHED_SETS: usize = 32;
@@ -72,7 +73,14 @@ impl Search<'_> {
             let kernel = self.model.at(&point)?.kernel;
             let graph = Graph::new(&kernel, &training.points, neighbours)?;
             let watch = Watch::new(&kernel, training, &graph)?;
-            let objective = Objective::new(self.model, training, self.space).with_graph(&graph);
+            let bounds = if choices > MOST_CHOICES {
+                self.space.variances_alone(&point, &self.bounds)
+            } else {
+                self.bounds.clone()
+            };
+            let objective = Objective::new(self.model, training, self.space)
+                .with_graph(Some(&graph))
+                .within(bounds);
             let most_loss = MOST_WAKING_LOSS * training.len() as f64;
             let is_cheap = |woken: &Vec<f64>| {
                 *woken == point || objective.cost(woken) < objective.cost(&point) + most_loss
@@ -85,7 +93,7 @@ impl Search<'_> {
                         || self.space.same_basin(&leader.here, &descent.here)
                 })
             };
-            while !is_stale
+            while !(is_stale && choices < MOST_CHOICES)
                 && !self.cancelled
                 && descent.stop(tolerance).is_none()
                 && !is_out(&descent)
@@ -94,11 +102,11 @@ impl Search<'_> {
                 self.report(&objective, descent.here.cost);
                 let scaled =
                     Scaled::new(&self.model.at(&descent.here.point)?.kernel, &watch.points)?;
-                is_stale = choices < MOST_CHOICES
-                    && watch.scaled.distortion(&scaled, &watch.pairs) > MOST_DISTORTION;
+                is_stale = watch.scaled.distortion(&scaled, &watch.pairs) > MOST_DISTORTION;
             }
             self.earlier_evaluations += objective.evaluations();
-            if !is_stale || self.cancelled {
+            let is_last = choices > MOST_CHOICES || (choices == MOST_CHOICES && is_out(&descent));
+            if !is_stale || self.cancelled || is_last {
                 return Ok(descent);
             }
             point = descent.here.point;

@@ -10,7 +10,7 @@ use rand::rngs::StdRng;
 use super::descent::Descent;
 use super::objective::Objective;
 use super::refinement::Start;
-use super::space::Space;
+use super::space::{Bounds, Space};
 use super::{FitOptions, Progress, Stop, sample};
 use crate::Result;
 use crate::model::Model;
@@ -51,10 +51,12 @@ pub(super) struct Found {
 
 pub(super) struct Search<'a> {
     pub model: &'a Model,
-    training: &'a Training,
+    pub training: &'a Training,
     pub space: &'a Space,
+    /// The space's, until the kernel's size is held.
+    pub bounds: Bounds,
     /// Absent for an exact model.
-    neighbours: Option<usize>,
+    pub neighbours: Option<usize>,
     restarts: usize,
     rng: StdRng,
     callback: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
@@ -87,6 +89,7 @@ impl<'a> Search<'a> {
             model,
             training,
             space,
+            bounds: space.bounds(),
             neighbours,
             restarts,
             rng,
@@ -140,7 +143,10 @@ impl<'a> Search<'a> {
                 break;
             }
         }
-        let best = field.swap_remove(0);
+        let mut best = field.swap_remove(0);
+        if !self.cancelled {
+            best = self.restore_size(best, tolerance)?;
+        }
         let stop = best.stop(tolerance).filter(|_| !self.cancelled).unwrap_or(Stop::Cancelled);
         Ok(Found {
             point: best.here.point,
@@ -260,7 +266,7 @@ impl<'a> Search<'a> {
     }
 
     /// Steps all the starts in rounds, so that the result does not depend on the threads.
-    fn descend(&mut self, objective: &Objective<'_>, field: &mut Vec<Descent>, tolerance: f64) {
+    pub fn descend(&mut self, objective: &Objective<'_>, field: &mut Vec<Descent>, tolerance: f64) {
         loop {
             self.thin(field);
             self.report(objective, field[0].here.cost);
@@ -315,5 +321,5 @@ fn each<T: Send, R: Send>(
     let nanoseconds = items.len() as f64 * size * size * (5.0 + size / 100.0);
     let shared =
         if objective.training.len() <= ROWS_FOR_THREAD_PER_START { nanoseconds } else { 0.0 };
-    threads::map(items, shared, || (), |(), item| task(item))
+    threads::each(items, shared, task)
 }

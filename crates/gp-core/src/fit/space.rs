@@ -1,15 +1,15 @@
-//! Where the search may go and where it starts, both taken from the data.
+//! The free parameters together: the points that starts are drawn from, and the priors.
 
 use std::collections::BTreeSet;
-use std::f64::consts::{FRAC_PI_2, LN_10};
 use std::sync::Arc;
 
 use gp_kernels::{Parameter, Role};
 use nalgebra::DMatrix;
 use rand::{Rng, RngExt};
 
+use super::axis::{Axis, Survey};
 use super::objective::Local;
-use super::{Note, periods, sample};
+use super::{Note, sample};
 use crate::Mean;
 use crate::model::Model;
 use crate::training::Training;
@@ -22,113 +22,35 @@ const ROWS_PER_INPUT: usize = 15;
 /// The most length scales of one kernel that are each tried alone.
 const MOST_PROBED: usize = 40;
 
+/// The least and the greatest coordinate of each parameter.
+pub(super) type Bounds = Arc<[(f64, f64)]>;
+
 pub(super) struct Space {
     axes: Vec<Axis>,
-    bounds: Arc<[(f64, f64)]>,
+    bounds: Bounds,
     /// The axes that together scale the whole covariance; empty if part of it is fixed.
     scale: Vec<usize>,
     /// The inputs that the kernel reads, in standard deviations, with a row in each column.
     pub standardized: DMatrix<f64>,
 }
 
-/// One free parameter. All its numbers are coordinates.
-struct Axis {
-    parameter: Parameter,
-    is_noise: bool,
-    first: f64,
-    /// The range that restarts are drawn from.
-    likely: (f64, f64),
-    /// For a length, the shortest that one input alone can resolve.
-    shortest: f64,
-    /// For a period, the periodogram's peaks.
-    peaks: Vec<f64>,
-    /// For a length, the one below which its input has to earn its place; see [`Space::restrain`].
-    restraint: Option<f64>,
-}
-
 impl Space {
     pub fn new(model: &Model, training: &Training) -> Self {
-        let parameters = model.parameters();
         let standardized = sample::standardized(&training.x, model.kernel.used_inputs());
-        let neighbour =
-            sample::neighbour_distance(&standardized) / (standardized.nrows().max(1) as f64).sqrt();
-        let spacings: Vec<f64> = training
-            .x
-            .column_iter()
-            .map(|input| spacing(input.iter().copied().collect(), 0.5))
-            .collect();
-        let targets = training.targets.values.column(0).into_owned();
-        let (mut axes, mut bounds) = (Vec::<Axis>::new(), Vec::new());
-        let noise = model.noise.is_free().then_some(parameters.len() - 1);
+        let (survey, parameters) = (Survey::new(training, &standardized), model.parameters());
+        let noise = model.noise.is_free().then(|| parameters.len() - 1);
+        let mut axes = Vec::new();
         for (place, parameter) in parameters.into_iter().enumerate() {
-            let Parameter { role, written, ref inputs, .. } = parameter;
-            let (typical, mut first) =
-                (role.coordinate(parameter.typical), role.coordinate(parameter.value));
-            let decades = |low: f64, high: f64| (typical + low * LN_10, typical + high * LN_10);
-            let gap = inputs.iter().map(|&input| spacings[input]).fold(f64::INFINITY, f64::min);
-            let (shortest, is_noise) = (gap.ln().min(typical - 1.0), Some(place) == noise);
-            let (likely, mut allowed) = match role {
-                Role::Variance if is_noise => (decades(-2.0, 1.0), decades(-11.0, 3.0)),
-                Role::Variance => (decades(-2.0, 0.5), decades(-12.0, 10.0)),
-                Role::Length => (decades(neighbour.log10().min(-0.5), 0.5), decades(-6.0, 6.0)),
-                Role::Period => ((shortest + 1.0, typical + 1.0), decades(-6.0, 6.0)),
-                Role::Real => ((typical - 0.5, typical + 0.5), (typical - 1e3, typical + 1e3)),
-                Role::Angle => ((-FRAC_PI_2, FRAC_PI_2), (f64::NEG_INFINITY, f64::INFINITY)),
-                _ => (decades(-0.5, 0.5), decades(-5.0, 6.0)),
-            };
-            if matches!(role, Role::Length | Role::Period) {
-                allowed.0 = allowed.0.min(shortest - 2.0 * LN_10);
-            }
-            let peaks: Vec<f64> = (inputs.iter().filter(|_| role == Role::Period))
-                .flat_map(|&input| {
-                    // Uneven samples resolve periods as short as their closer gaps.
-                    let x = training.x.column(input).into_owned();
-                    periods::candidates(&x, &targets, spacing(x.as_slice().to_vec(), 0.1))
-                })
-                .filter(|&period| written.within_bounds(period) == period)
-                .map(f64::ln)
-                .collect();
-            if written.value().is_none() && written.prior().is_none() {
-                // Like terms must not start alike, or they would stay so.
-                let like = |axis: &&Axis| {
-                    axis.parameter.role == role
-                        && axis.parameter.inputs == *inputs
-                        && axis.parameter.group != parameter.group
-                };
-                let twins = axes.iter().filter(like).count();
-                first = match role {
-                    Role::Length => first - twins as f64,
-                    _ => peaks.get(twins).copied().unwrap_or(first),
-                };
-            }
-            let is_constant = |&input: &usize| training.is_constant(input);
-            let (low, high) = match written.bounds() {
-                // The evidence does not depend on it, so only chance would move it.
-                _ if role == Role::Length && inputs.iter().all(is_constant) => (first, first),
-                Some((low, high)) => (role.coordinate(low), role.coordinate(high)),
-                None => (allowed.0.min(first - LN_10), allowed.1.max(first + LN_10)),
-            };
-            // Where written bounds leave out the likely range, restarts use the near end of them.
-            let width = likely.1 - likely.0;
-            let likely = (likely.0.min(high - width).max(low), likely.1.max(low + width).min(high));
-            axes.push(Axis {
-                parameter,
-                is_noise,
-                first: first.clamp(low, high),
-                likely,
-                shortest,
-                peaks,
-                restraint: None,
-            });
-            bounds.push((low, high));
+            axes.push(survey.axis(parameter, Some(place) == noise, &axes));
         }
+        let bounds = axes.iter().map(|axis| axis.bounds).collect();
         let scalable = noise.is_some() || training.rows.weights.iter().all(|&weight| weight == 0.0);
         let scale = model.kernel.scale_parameters().filter(|_| scalable);
         let scale: Vec<usize> =
             scale.map(|kernel| kernel.into_iter().chain(noise).collect()).unwrap_or_default();
         let has_prior = scale.iter().any(|&place| axes[place].parameter.written.prior().is_some());
         let scale = if has_prior { Vec::new() } else { scale };
-        let mut space = Self { axes, bounds: bounds.into(), scale, standardized };
+        let mut space = Self { axes, bounds, scale, standardized };
         space.restrain(training);
         space
     }
@@ -167,8 +89,15 @@ impl Space {
         self.axes.len()
     }
 
-    pub fn bounds(&self) -> Arc<[(f64, f64)]> {
+    pub fn bounds(&self) -> Bounds {
         Arc::clone(&self.bounds)
+    }
+
+    /// `bounds`, with all but the variances held at `point`. Those move no neighbour.
+    pub fn variances_alone(&self, point: &[f64], bounds: &Bounds) -> Bounds {
+        let is_free = |place: usize| self.axes[place].parameter.role == Role::Variance;
+        let hold = |(place, &at)| if is_free(place) { bounds[place] } else { (at, at) };
+        point.iter().enumerate().map(hold).collect()
     }
 
     /// The model as written, with the data's suggestions for the rest.
@@ -280,10 +209,10 @@ impl Space {
     }
 
     /// `point` with the log of the covariance's overall size moved by up to `shift`, and by how much.
-    pub fn scaled(&self, point: &[f64], shift: f64) -> (Vec<f64>, f64) {
+    pub fn scaled(&self, point: &[f64], shift: f64, bounds: &Bounds) -> (Vec<f64>, f64) {
         let mut shift = if self.scale.is_empty() || shift.is_nan() { 0.0 } else { shift };
         for &place in &self.scale {
-            let (low, high) = self.bounds[place];
+            let (low, high) = bounds[place];
             shift = shift.clamp((low - point[place]).min(0.0), (high - point[place]).max(0.0));
         }
         let mut moved = point.to_vec();
@@ -299,11 +228,8 @@ impl Space {
                 let share = ratio / (1.0 + ratio);
                 [-2.0 * ratio.ln_1p(), 4.0 * share, -8.0 * share * (1.0 - share)]
             });
-            Some((
-                place,
-                restraint
-                    .or_else(|| Some(axis.parameter.written.prior()?.log_density(at.exp())))?,
-            ))
+            let prior = || Some(axis.parameter.written.prior()?.log_density(at.exp()));
+            Some((place, restraint.or_else(prior)?))
         };
         self.axes.iter().zip(point).enumerate().filter_map(density)
     }
@@ -335,13 +261,4 @@ impl Space {
             .for_each(|(at, &(low, high))| *at = at.clamp(low, high));
         point
     }
-}
-
-/// A quantile of the gaps between distinct values, or 1 if there is only one.
-fn spacing(mut values: Vec<f64>, level: f64) -> f64 {
-    values.sort_unstable_by(f64::total_cmp);
-    let mut gaps: Vec<f64> =
-        values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
-    gaps.sort_unstable_by(f64::total_cmp);
-    gaps.get((level * gaps.len() as f64) as usize).copied().unwrap_or(1.0)
 }

@@ -1,13 +1,13 @@
 //! One trust-region step within bounds. argmin's Steihaug solver finds it; as that knows no bounds,
 //! a parameter that reaches one is held there and the others are solved for again.
 
-use std::sync::Arc;
-
 use argmin::core::{
     Error, Executor, IterState, KV, Problem, Solver, State, TerminationReason, TrustRegionRadius,
 };
 use argmin::solver::trustregion::Steihaug;
 use argmin_math::ArgminDot;
+
+use super::space::Bounds;
 
 /// The most parameters that one step brings to their bounds.
 const MOST_HELD: usize = 16;
@@ -19,7 +19,7 @@ pub(super) type Iterate = IterState<Vec<f64>, Vec<f64>, (), Matrix, (), f64>;
 /// The subproblem solver of argmin's `TrustRegion`.
 #[derive(Clone)]
 pub(super) struct BoundedStep {
-    pub bounds: Arc<[(f64, f64)]>,
+    pub bounds: Bounds,
     pub radius: f64,
 }
 

@@ -84,8 +84,8 @@ impl Index {
         let thinner = |length: &usize| Some(length / THINNING).filter(|&n| n >= SMALLEST_LEVEL);
         let lengths: Vec<usize> = std::iter::successors(Some(count), thinner).collect();
         let rest = lengths.iter().flat_map(|&length| spaces.iter().map(move |x| (x, length)));
-        let build = |(): &mut (), (x, length)| Tree::new(x, &order[..length]);
-        let rest = threads::map(rest.skip(1).collect(), 50.0 * count as f64, || (), build);
+        let build = |(x, length)| Tree::new(x, &order[..length]);
+        let rest = threads::each(rest.skip(1).collect(), 50.0 * count as f64, build);
         let mut trees = std::iter::once(whole).chain(rest);
         let level = |length| (length, trees.by_ref().take(spaces.len()).collect());
         Self { levels: lengths.into_iter().map(level).collect(), order }
@@ -199,5 +199,38 @@ impl Graph {
 
     pub fn sets(&self) -> impl Iterator<Item = &[u32]> {
         self.members.chunks(self.size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gp_kernels::Kernel;
+
+    use super::super::ordering::scramble;
+    use super::*;
+
+    /// If a sum here changes, so do the forecasts of saved models.
+    #[test]
+    fn the_order_and_the_neighbours_never_change() {
+        let grid = DMatrix::from_fn(1200, 2, |row, input| [row % 40, row / 40][input] as f64);
+        // So many inputs that searches end on their budget, and so few values that distances tie.
+        let cloud = DMatrix::from_fn(12_000, 12, |i, j| (scramble((12 * i + j) as u64) % 5) as f64);
+        let sums = [
+            ("rbf(length_scale=3)", &grid),
+            ("matern32(length_scale=[2, 7]) + periodic(on=[0], length_scale=1, period=8)", &grid),
+            ("rbf(length_scale=3)", &cloud),
+        ]
+        .map(|(kernel, x)| {
+            let points = Points::new(x).unwrap();
+            let kernel = kernel.parse::<Kernel>().unwrap().bind(&points).unwrap();
+            let scaled = Scaled::new(&kernel, &points).unwrap();
+            let (index, mut choice) = (Index::new(&scaled), Choice::default());
+            let mut all = [index.order.clone(), index.graph(&scaled, 10).members].concat();
+            for query in (0..1200).step_by(7) {
+                all.extend(index.around((&scaled, query), 40, |_| true, &mut choice));
+            }
+            all.into_iter().fold(0, |sum, id| scramble(sum ^ u64::from(id)))
+        });
+        assert_eq!(sums, [6354626101034285713, 9663653154680045471, 16246330138719237929]);
     }
 }

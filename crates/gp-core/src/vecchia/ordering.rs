@@ -5,7 +5,6 @@
 
 use gp_simd::{LANES, Lanes};
 use nalgebra::DMatrix;
-use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 
 use super::tree::{MOST_LEAVES, NONE, Search, Tree, point};
 
@@ -16,11 +15,12 @@ const TAKEN: f64 = -1.0;
 
 /// The columns of `coordinates` in order, from the most central. `tree` has them all, as its ids.
 pub fn max_min(coordinates: &DMatrix<f64>, tree: &Tree) -> Vec<u32> {
-    let (mut search, mut rng) = (Search::default(), StdRng::seed_from_u64(0));
+    let mut search = Search::default();
     let unseen = |ids: &[u32]| Lanes::from_fn(|i| if ids[i] == NONE { TAKEN } else { f64::MAX });
     let mut gaps: Vec<Lanes> = tree.ids.chunks(LANES).map(unseen).collect();
-    let centre = coordinates.column_mean();
-    let central = tree.nearest(centre.as_slice(), (1, NONE), (&[], |_| true), &mut search).next();
+    let mean = |axis: usize| coordinates.row(axis).iter().sum::<f64>() / coordinates.ncols() as f64;
+    let centre: Vec<f64> = (0..coordinates.nrows()).map(mean).collect();
+    let central = tree.nearest(&centre, (1, NONE), (&[], |_| true), &mut search).next();
     let mut order = Vec::with_capacity(coordinates.ncols());
     while order.len() < coordinates.ncols() {
         let widest =
@@ -35,15 +35,23 @@ pub fn max_min(coordinates: &DMatrix<f64>, tree: &Tree) -> Vec<u32> {
                 tree.shrink_gaps(point(coordinates, id), (widest, budget), &mut gaps, &mut search);
             }
         }
-        // Any order of one sweep is as good, and a random one spreads every prefix evenly.
-        order[first..].shuffle(&mut rng);
+        // Any order of one sweep is as good, and a scrambled one spreads every prefix evenly.
+        order[first..].sort_by_cached_key(|&id| scramble(id.into()));
     }
     order
 }
 
+/// SplitMix64's output for this state. It is one to one, so it leaves no ties.
+pub fn scramble(state: u64) -> u64 {
+    let z = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
 #[cfg(test)]
 mod tests {
-    use rand::RngExt;
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
 

@@ -1,4 +1,6 @@
 //! A k-d tree in any number of dimensions, whose leaves are measured a vector at a time.
+//!
+//! Every comparison ends on an id, so nothing depends on how a sort or a selection treats ties.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -47,7 +49,7 @@ fn distance_of(key: u64) -> f64 {
 /// The coordinates of one point, where each has a column.
 #[inline(always)]
 pub fn point(coordinates: &DMatrix<f64>, column: u32) -> &[f64] {
-    &coordinates.as_slice()[column as usize * coordinates.nrows()..][..coordinates.nrows()]
+    gp_linalg::column(coordinates, column as usize)
 }
 
 impl Tree {
@@ -78,6 +80,7 @@ impl Tree {
             }
         }
         if leaves == 1 {
+            items.sort_unstable_by_key(|item| item.2);
             self.ids.extend((0..LANES).map(|lane| items.get(lane).map_or(NONE, |item| item.2)));
             self.leaves.extend((0..self.dimensions).map(|axis| {
                 Lanes::from_fn(|lane| {
@@ -90,14 +93,14 @@ impl Tree {
         let axis = (0..self.dimensions).max_by_key(width).unwrap_or(0);
         items.iter_mut().for_each(|item| item.0 = point(coordinates, item.1)[axis]);
         let middle = leaves / 2 * LANES;
-        items.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
+        items.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0).then(a.2.cmp(&b.2)));
         let (left, right) = items.split_at_mut(middle);
         self.split(coordinates, left);
         self.split(coordinates, right);
     }
 
     /// The ids of the `count` points nearest to `query` among the allowed ones with ids below
-    /// `limit`, as far as there are so many, less those that are `taken`. They are in no order.
+    /// `limit`, as far as there are so many, less those that are `taken`. The nearest is first.
     pub fn nearest<'a, F: Fn(u32) -> bool>(
         &self,
         query: &[f64],
@@ -138,6 +141,7 @@ impl Tree {
             vectorized!(found.retain(|&key| !taken.contains(&(key as u32))));
             keep_least(found, count);
         }
+        found.sort_unstable();
         found.iter().map(|&key| key as u32)
     }
 
@@ -244,7 +248,7 @@ mod tests {
             let taken: Vec<u32> = expected.iter().copied().skip(1).step_by(3).take(4).collect();
             expected.retain(|id| !taken.contains(id));
             expected.truncate(count);
-            let mut found: Vec<u32> = tree
+            let found: Vec<u32> = tree
                 .nearest(
                     point(&x, points as u32),
                     (count, limit),
@@ -252,7 +256,6 @@ mod tests {
                     &mut search,
                 )
                 .collect();
-            found.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
             assert_eq!(found, expected);
         }
     }
