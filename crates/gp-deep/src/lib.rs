@@ -37,7 +37,3 @@ pub use preset::{Method, Preset};
 pub use saved::{FORMAT_VERSION, SavedModel};
 pub use target::Target;
 pub use train::{MAX_STARTS, Note, Progress, Report, Training};
-
-fn each<T: Send, R: Send>(items: Vec<T>, nanoseconds: f64, task: impl Fn(T) -> R + Sync) -> Vec<R> {
-    gp_simd::threads::map(items, nanoseconds, || (), |(), item| task(item))
-}

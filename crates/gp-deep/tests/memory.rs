@@ -36,7 +36,8 @@ fn the_second_moment_and_predictions_are_streamed() {
         let [fewer, more] = [20_000, 120_000]
             .map(|rows| uniform(rows, 2, 2))
             .map(|x| peak_of(|| drop(model.predict_observed(&x).unwrap())));
-        assert!(more < fewer + 100_000 * 80, "{fewer}, {more}");
+        // The forecast itself is 16 bytes a query.
+        assert!(more < fewer + 100_000 * 40, "{fewer}, {more}");
     };
     with_threads(1, work).unwrap();
 }

@@ -107,3 +107,15 @@ fn the_noise_does_not_absorb_the_errors_of_the_inputs() {
     let noise = Preset::new(Method::Flat).fit(&data).unwrap().0.target(0).unwrap().noise_variance();
     assert!((0.0018..0.0035).contains(&noise.unwrap()), "{noise:?}");
 }
+
+#[test]
+fn experts_start_from_scales_that_a_small_sample_would_miss() {
+    // About 400 periods of a wave lie in the square, and the sample of a single expert has 400 rows.
+    let (x, sd) = (uniform(4000, 2, 0), 0.1);
+    let wave = |row: usize| (140.0 * x[(row, 0)]).sin() + (105.0 * x[(row, 1)]).cos();
+    let y = normal(4000, 1, 1).map_with_location(|row, _, noise| wave(row) + sd * noise);
+    let preset = Preset { experts: Some(2), steps: Some(0), ..Preset::new(Method::Flat) };
+    let (model, _) = preset.fit(&Data::new(&x, y.as_slice())).unwrap();
+    let scales = model.members()[0].parameter("x.scale").unwrap();
+    assert!(scales.iter().all(|scale| (0.01..0.15).contains(scale)), "{scales:?}");
+}

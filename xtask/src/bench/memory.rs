@@ -49,7 +49,7 @@ pub fn rows() -> Vec<Row> {
         row("Network, 100,000 rows by expert", &[Target::AtMost(2000.0, "MB")], || {
             training_peak([many_experts(100_000)])
         }),
-        row("Network's prediction, bytes a query", &[], network_prediction),
+        row("Network's prediction", &[Target::AtMost(24.0, "bytes a query")], network_prediction),
         row("`gpreg score`", &[Target::AtMost(1.0, "byte a row")], scoring).on_one_back_end(),
     ]
 }

@@ -86,8 +86,7 @@ pub fn score_command() -> Result<Command> {
 /// Reads every input once, with vector instructions.
 fn read_all(inputs: &[Vec<f64>]) -> Vec<u64> {
     let blocks = inputs.iter().flat_map(|input| input.chunks(1 << 15)).collect();
-    let fold = |(): &mut (), block: &[f64]| {
-        vectorized!(block.iter().fold(0, |bits, value| bits ^ value.to_bits()))
-    };
-    threads::map(blocks, 1e6, || (), fold)
+    let fold =
+        |block: &[f64]| vectorized!(block.iter().fold(0, |bits, value| bits ^ value.to_bits()));
+    threads::each(blocks, 1e6, fold)
 }

@@ -41,13 +41,16 @@ pub struct Skill {
 
 impl Skill {
     pub fn of(posterior: &Posterior, test: &Data) -> Result<Self> {
-        let forecast = posterior.predict_observed(&test.x)?;
-        let covered = |level| coverage(&test.y, &forecast, level);
+        Self::of_forecast(&test.y, &posterior.predict_observed(&test.x)?)
+    }
+
+    pub fn of_forecast(truth: &[f64], forecast: &Observed) -> Result<Self> {
+        let covered = |level| coverage(truth, forecast, level);
         Ok(Self {
-            mse: squared_error(&test.y, &forecast)?.mean(),
-            crps: crps(&test.y, &forecast)?.mean(),
+            mse: squared_error(truth, forecast)?.mean(),
+            crps: crps(truth, forecast)?.mean(),
             coverage: [covered(0.5)?, covered(0.9)?, covered(0.95)?],
-            width: mean_width(&forecast)?,
+            width: mean_width(forecast)?,
         })
     }
 

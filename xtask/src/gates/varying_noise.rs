@@ -5,17 +5,15 @@ use gp_benches::data::{self, Csv, Data};
 use gp_benches::models::{centered, fit_once, start};
 use gp_core::kernels::rbf;
 use gp_core::{Gp, Mean, Noise, Observed, Warp};
-use gp_scoring::{coverage, crps, log_score, squared_error};
+use gp_scoring::log_score;
 
 use super::Section;
-use super::measures::mean_width;
+use super::measures::{Skill, mean_width};
 
 /// Scores of all the rows, each forecast by the model of the other folds.
 struct Scores {
-    rmse: f64,
-    crps: f64,
+    skill: Skill,
     log_score: f64,
-    coverage: f64,
     early_width: f64,
 }
 
@@ -28,18 +26,21 @@ pub fn compute(section: &mut Section) -> Result<()> {
     );
     let (data, kernel) = (data::motorcycle()?, start(2000.0) * rbf(start(5.0)));
     let constant = cross_validate(&centered(kernel.clone(), start(500.0))?, &data)?;
-    section.row("Constant: RMSE", constant.rmse, 2).reference("23.30");
-    section.row("Constant: CRPS", constant.crps, 3).near(12.949, 0.01);
+    section.row("Constant: RMSE", constant.skill.rmse(), 2).reference("23.30");
+    section.row("Constant: CRPS", constant.skill.crps, 3).near(12.949, 0.01);
     section.row("Constant: log score", constant.log_score, 3).near(4.594, 0.01);
-    section.row("Constant: 95% coverage", constant.coverage, 2).reference(0.92);
+    section.row("Constant: 95% coverage", constant.skill.coverage[2].fraction, 2).reference(0.92);
     section.row("Constant: band's width before 14 ms", constant.early_width, 1).reference(94.2);
 
     let varying =
         cross_validate(&Gp::new(kernel, Noise::varying())?.with_mean(Mean::Average), &data)?;
-    section.row("Varying: RMSE", varying.rmse, 2).reference(23.44);
-    section.row("Varying: CRPS", varying.crps, 2).reference(12.186).at_most(12.4);
+    section.row("Varying: RMSE", varying.skill.rmse(), 2).reference(23.44);
+    section.row("Varying: CRPS", varying.skill.crps, 2).reference(12.186).at_most(12.4);
     section.row("Varying: log score", varying.log_score, 2).reference(4.248).at_most(4.35);
-    section.row("Varying: 95% coverage", varying.coverage, 2).reference(0.97).between(0.92, 0.99);
+    section
+        .row("Varying: 95% coverage", varying.skill.coverage[2].fraction, 2)
+        .reference(0.97)
+        .between(0.92, 0.99);
     section
         .row("Varying: band's width before 14 ms", varying.early_width, 1)
         .reference(10.8)
@@ -63,10 +64,8 @@ fn cross_validate(gp: &Gp, data: &Data) -> Result<Scores> {
     };
     let (y, forecast) = (&data.y, first(folds.len())?);
     Ok(Scores {
-        rmse: squared_error(y, &forecast)?.mean().sqrt(),
-        crps: crps(y, &forecast)?.mean(),
+        skill: Skill::of_forecast(y, &forecast)?,
         log_score: log_score(y, &forecast)?.mean(),
-        coverage: coverage(y, &forecast, 0.95)?.fraction,
         early_width: mean_width(&first(early)?)?,
     })
 }

@@ -90,8 +90,8 @@ pub fn compute(section: &mut Section) -> anyhow::Result<()> {
         // Up to 2,000 samples, and about 10⁸ random numbers.
         let samples = (100_000_000 / (n * (members + 1))).min(2000);
         let seeds = (0..samples as u64).map(|sample| seed << 32 | sample).collect();
-        let sample = |(): &mut (), seed| judge(truth, n, members, &mut StdRng::seed_from_u64(seed));
-        let verdicts = gp_simd::threads::map(seeds, 1e9, || (), sample);
+        let sample = |seed| judge(truth, n, members, &mut StdRng::seed_from_u64(seed));
+        let verdicts = gp_simd::threads::each(seeds, 1e9, sample);
         let verdicts = verdicts.into_iter().collect::<Result<Vec<_>>>()?;
         let rate =
             |of| verdicts.iter().filter(|&&verdict| verdict == of).count() as f64 / samples as f64;

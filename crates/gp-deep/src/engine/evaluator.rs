@@ -1,13 +1,13 @@
 //! Forward passes at any rows, in blocks, so that memory does not grow with the rows.
 
 use gp_core::Queries;
-use gp_simd::threads;
+use gp_simd::threads::{self, each};
 use nalgebra::DMatrix;
 
 use super::{Cells, Plan, Table};
 use crate::graph::{Draws, Graph, Variances};
 use crate::tape::{Array, Keys, Var};
-use crate::{Member, Network, Result, each};
+use crate::{Member, Network, Result};
 
 /// The rows whose results are held at once.
 const WAVE: usize = 8192;

@@ -5,6 +5,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use gp_simd::threads::each;
 use nalgebra::DMatrix;
 
 use super::sweep::{Block, Sweep};
@@ -13,7 +14,7 @@ use crate::data::{Data, check_inputs};
 use crate::graph::Draws;
 use crate::likelihood::log_likelihood;
 use crate::tape::{Adjoints, Array, Keys, Source, UNIFORM};
-use crate::{Member, Result, each};
+use crate::{Member, Result};
 
 /// The most groups of rows, and the least nanoseconds of forward work in one.
 const GROUPS: usize = 8;

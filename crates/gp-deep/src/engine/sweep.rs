@@ -1,8 +1,10 @@
 //! A block of rows, forwards through the experts and the head, and straight back while it is in the cache.
 
+use gp_simd::threads::each;
+
 use super::{Batch, Plan, Table};
+use crate::Result;
 use crate::tape::{Adjoints, Array};
-use crate::{Result, each};
 
 /// A part's arrays for a block of rows.
 #[derive(Default)]

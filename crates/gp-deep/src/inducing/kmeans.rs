@@ -1,12 +1,12 @@
 //! k-means: greedy k-means++ starts, then Lloyd's rounds.
 
+use gp_simd::threads::each;
 use gp_simd::{LANES, Lanes, vectorized};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
 use super::{Point, distinct};
-use crate::each;
 use crate::ops::Chance;
 
 const STARTS: usize = 10;

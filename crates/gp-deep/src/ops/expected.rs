@@ -218,7 +218,7 @@ impl Op for Expected {
                     .columns
                     .iter()
                     .zip(&mut stretches)
-                    .zip(adjoints[1..].chunks_exact_mut(PER_COLUMN));
+                    .zip(adjoints[1..].as_chunks_mut::<PER_COLUMN>().0);
                 for (place, ((column, stretch), adjoints)) in each.enumerate() {
                     let Column { mean, variance, pull, sums, .. } = column;
                     let first =

@@ -68,9 +68,8 @@ impl Op for Gaussian {
                 }
                 *sum += weight;
                 let each =
-                    columns.iter().zip(&seeds[1..]).zip(of_columns.chunks_exact_mut(PER_COLUMN));
-                for (([from, to, damping], seed), adjoints) in each {
-                    let [of_from, of_to, of_damping] = adjoints else { continue };
+                    columns.iter().zip(&seeds[1..]).zip(of_columns.as_chunks_mut::<PER_COLUMN>().0);
+                for (([from, to, damping], seed), [of_from, of_to, of_damping]) in each {
                     let [from, to, h] =
                         [from.get(chunk, 0), to.get(0, point), damping.get(chunk, 0)];
                     let (seed, value) = (seed.get(chunk, point), &values.lanes[place]);

@@ -89,7 +89,9 @@ impl Op for Trace {
                     sum += terms[chunk];
                 }
                 *of_weights.get_mut(j, i) += self.count(i, j) * sum.sum();
-                for (pair, input) in others.chunks_exact_mut(2).zip((FIRST_RATE..).step_by(2)) {
+                for (pair, input) in
+                    others.as_chunks_mut::<2>().0.iter_mut().zip((FIRST_RATE..).step_by(2))
+                {
                     let (gap, mut sum) = (-weight * inputs[input + 1].get(j, i), Lanes::ZERO);
                     for ((of_rate, rate), term) in
                         pair[0].lanes.iter_mut().zip(&inputs[input].lanes).zip(&terms)

@@ -2,13 +2,14 @@
 
 use std::ops::ControlFlow;
 
+use gp_simd::threads::each;
 use rand::RngExt;
 
 use super::growth::{Grown, STAGES, STEPS, grow, stretch_field};
 use super::phases::Phases;
 use crate::ops::Chance;
 use crate::train::{Batching, seed_of};
-use crate::{Data, Model, Network, Progress, Result, Training, each};
+use crate::{Data, Model, Network, Progress, Result, Training};
 
 /// The nanoseconds of work that the search aims at, and the most starts that it spends them on.
 const BUDGET: f64 = 4e10;

@@ -10,9 +10,10 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use gp_core::Stop;
+use gp_simd::threads::each;
 
 use crate::inducing::distinct;
-use crate::{Data, Error, Inducing, Member, Model, Network, Result, each};
+use crate::{Data, Error, Inducing, Member, Model, Network, Result};
 pub(crate) use options::Batching;
 pub use options::{MAX_STARTS, Training};
 pub use report::{Note, Progress, Report};

@@ -211,7 +211,7 @@ impl<'a> Run<'a> {
         visits.shuffle(&mut self.rng);
         self.gradient.fill(0.0);
         let (mut bound, prior_share) = (0.0, (visits.len() as f64).recip());
-        let shared = Some(self.everyone.len()).filter(|_| self.steps >= self.options.warm_up);
+        let shared = (self.steps >= self.options.warm_up).then_some(self.everyone.len());
         for (cell, count, rows) in visits {
             let experts: Vec<_> = shares[cell]
                 .iter()

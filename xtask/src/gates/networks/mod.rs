@@ -38,6 +38,6 @@ fn for_each<T: Send, R: Send>(
     jobs: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let results = gp_simd::threads::map(Vec::from_iter(jobs), 1e9, || (), |(), job| work(job));
+    let results = gp_simd::threads::each(Vec::from_iter(jobs), 1e9, work);
     results.into_iter().collect()
 }

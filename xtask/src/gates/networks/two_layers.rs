@@ -3,8 +3,8 @@
 use anyhow::Result;
 use gp_benches::data::Data;
 use gp_benches::networks::walker_lake::{self, Layers, shifted};
-use gp_core::Observed;
-use gp_deep::{Model, Training};
+use gp_core::Predictor;
+use gp_deep::{Method, Model, Preset, Training};
 use gp_scoring::{Normal, coverage};
 
 use super::statistics::Accuracy;
@@ -13,6 +13,8 @@ use crate::gates::Section;
 
 const REALIZATIONS: usize = 50;
 const SETS: u64 = 3;
+/// What the 90% intervals for a measurement must cover.
+const COVERAGE: (f64, f64) = (0.85, 0.95);
 
 struct Case {
     layers: Layers,
@@ -88,20 +90,34 @@ pub fn compute(section: &mut Section) -> Result<()> {
          nodes, and the coverage is of all 78,000. At 100 \
          steps the bands are still narrowing, and the reference's flat model covers 0.96 too.",
     );
-    let as_measurements = |on_test: Observed, on_grid: Observed| {
-        let coverage = coverage(&grid.y, &on_grid, 0.9)?.fraction;
-        anyhow::Ok(Accuracy { coverage, ..Accuracy::of(&test.y, &on_test)? })
+    let as_measurements = |model: &dyn Predictor| {
+        let [on_test, on_grid] = [&test, &grid].map(|at| model.observed((&at.x).into()));
+        let coverage = coverage(&grid.y, &on_grid?, 0.9)?.fraction;
+        anyhow::Ok(Accuracy { coverage, ..Accuracy::of(&test.y, &on_test?)? })
     };
     for (case, model) in CASES.iter().zip(&models) {
-        let ours =
-            as_measurements(model.predict_observed(&test.x)?, model.predict_observed(&grid.x)?)?;
-        let [_, covered, _] = ours.report(section, &format!("{}, measured", case.name()), 1);
+        let name = format!("{}, measured", case.name());
+        let [_, covered, _] = as_measurements(model)?.report(section, &name, 1);
         if case.layers != Layers::Marginal {
-            covered.between(0.85, 0.95);
+            covered.between(COVERAGE.0, COVERAGE.1);
         }
     }
-    let ours = as_measurements(exact.predict_observed(&test.x)?, exact.predict_observed(&grid.x)?)?;
-    ours.report(section, &format!("{EXACT_GP}, measured"), 1);
+    as_measurements(&exact)?.report(section, &format!("{EXACT_GP}, measured"), 1);
+
+    section.text("The same for the presets, with all their defaults and so with no warp.");
+    let presets = [
+        ("`vgp`", Preset::new(Method::Flat)),
+        ("`vgp` on 4 experts", Preset { experts: Some(4), ..Preset::new(Method::Flat) }),
+        ("`deep`", Preset::new(Method::Deep)),
+        ("`walk`", Preset::new(Method::Walk)),
+    ];
+    for (name, preset) in presets {
+        let model = preset.fit(&train.for_network())?.0;
+        let [rmse, covered, crps] = as_measurements(&model)?.report(section, name, 0);
+        covered.slack(0.005).between(COVERAGE.0, COVERAGE.1);
+        rmse.slack(1.0);
+        crps.slack(1.0);
+    }
     Ok(())
 }
 
