@@ -31,6 +31,9 @@ fn logarithms_are_accurate_over_their_range() {
         assert_within_two_ulp(x, ln(x), x.ln());
         assert_within_two_ulp(x, ln_1p(x), x.ln_1p());
     }
+    for x in uniform(-1.0, 1.0).chain([f64::MAX, f64::EPSILON - 1.0, -1e-300]) {
+        assert_within_two_ulp(x, ln_1p(x), x.ln_1p());
+    }
     assert_eq!([ln(1.0), ln(0.0), ln(f64::INFINITY)], [0.0, f64::NEG_INFINITY, f64::INFINITY]);
     assert!(ln(-1.0).is_nan() && ln(f64::NAN).is_nan());
 }

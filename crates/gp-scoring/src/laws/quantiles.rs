@@ -53,14 +53,11 @@ pub fn interval_score(y: &[f64], lower: &[f64], upper: &[f64], level: f64) -> Re
         let first = block.start;
         let [y, lower, upper] = [y, lower, upper].map(|values| &values[block.clone()]);
         let finite = elementwise!(out, [y = y, lower = lower, upper = upper], {
-            let miss = if y > upper {
-                y - upper
-            } else if y >= lower {
-                0.0
-            } else {
-                lower - y
-            };
-            if lower <= upper { penalty.mul_add(miss, upper - lower) } else { f64::NAN }
+            // Of the two gaps at most one is positive. A NaN in `y` passes through the second.
+            let (above, below) = (y - upper, lower - y);
+            let miss = if above > below { above } else { below };
+            let score = penalty.mul_add(if miss < 0.0 { 0.0 } else { miss }, upper - lower);
+            std::hint::select_unpredictable(lower <= upper, score, f64::NAN)
         });
         if !finite {
             FINITE.check_block(OBSERVATION, first, y)?;
