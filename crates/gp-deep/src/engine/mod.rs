@@ -17,7 +17,7 @@ pub use evaluator::{Evaluator, Selection};
 pub use objective::{Batch, Objective};
 
 /// The bytes of a block's arrays that are aimed at, and the rows that this may give.
-const BLOCK_BYTES: usize = 1 << 20;
+const BLOCK_BYTES: usize = 4 << 20;
 const BLOCK_ROWS: (usize, usize) = (LANES, 6 * LANES);
 
 /// The programs that give some arrays of a graph. Its parts are the experts, and then the head.

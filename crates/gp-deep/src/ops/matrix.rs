@@ -7,7 +7,7 @@ use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 
 /// The columns in a panel of a product that is only needed in one triangle.
-const PANEL: usize = 64;
+const PANEL: usize = 48;
 
 /// A B, with each factor transposed or not.
 struct Product([bool; 2]);
@@ -101,12 +101,13 @@ pub(super) fn add_symmetric_adjoint(
     b: View<'_>,
 ) -> Result<()> {
     let order = a.shape().0;
-    if order < 2 * PANEL {
+    let panel = if order < 2 * PANEL { PANEL / 2 } else { PANEL };
+    if order < 2 * panel {
         return sum.add_product(scale, a, b);
     }
     sum.settle();
-    for first in (0..order).step_by(PANEL) {
-        let (end, rows) = (order.min(first + PANEL), a.rows(first..first + PANEL));
+    for first in (0..order).step_by(panel) {
+        let (end, rows) = (order.min(first + panel), a.rows(first..first + panel));
         sum.write_product((first, 0), Write::Add, 2.0 * scale, [rows, b.columns(0..first)])?;
         sum.write_product((first, first), Write::Add, scale, [rows, b.columns(first..end)])?;
     }

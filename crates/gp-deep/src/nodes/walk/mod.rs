@@ -88,8 +88,11 @@ impl Rule for Walk {
         let parent = only(parents)?;
         let (field, amplitude) = self.prepare(graph, parent)?;
         let (tape, size, tau) = (graph.tape, parent.width(), self.step * amplitude);
-        let covariances: Vec<_> =
-            field.outputs.iter().map(|output| output.root.times_transposed(output.root)).collect();
+        let covariances: Vec<_> = field
+            .outputs
+            .iter()
+            .map(|output| tau * output.root.times_transposed(output.root))
+            .collect();
         let precision = field.whitener.transposed_times(field.whitener);
         let [mut rows, mut inducing] =
             [&field.rows, &field.inducing].map(|start| Walkers::new(start));

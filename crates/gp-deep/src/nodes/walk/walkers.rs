@@ -61,7 +61,7 @@ impl<'t> Walkers<'t> {
             + self.sum(|e| self.to_start[i][e].square() * self.start[e].variance)
     }
 
-    /// `covariances` holds each output's R Rᵀ, and `precision` is K⁻¹.
+    /// `covariances` holds each output's τ R Rᵀ, and `precision` is K⁻¹.
     pub fn step(
         mut self,
         field: &Field<'t>,
@@ -86,9 +86,7 @@ impl<'t> Walkers<'t> {
         let carry = table(size, |i, k| f64::from(i == k) + tau * slopes[k].dot(alpha(i)));
         let push = |state: &Table<'t>, i: usize, s: usize| self.sum(|k| carry[i][k] * state[k][s]);
         let pushed = |state: &Table<'t>, fresh: &dyn Fn(usize) -> Var<'t>| {
-            table(size, |i, s| {
-                push(state, i, s) + if i == s { tau * fresh(s) } else { tape.zero() }
-            })
+            table(size, |i, s| push(state, i, s) + if i == s { fresh(s) } else { tape.zero() })
         };
         // A walker that the field has moved is correlated with the field that it meets: Stein's term.
         let drift = |s: usize| {
@@ -99,12 +97,12 @@ impl<'t> Walkers<'t> {
         let met = table(size, |i, s| self.with_field[i][s].dot(kernel));
         let [met, half] = [&met, &self.spread].map(|state| table(size, |i, s| push(state, i, s)));
         let spread = table(size, |i, k| {
-            let fresh = if i == k { tau.square() * loadings[i].0 } else { tape.zero() };
+            let fresh = if i == k { tau * loadings[i].0 } else { tape.zero() };
             self.sum(|e| half[i][e] * carry[k][e]) + tau * (met[i][k] + met[k][i]) + fresh
         });
         let position = (0..size).map(|s| self.position[s] + tau * drift(s)).collect();
         let to_start = pushed(&self.to_start, &|_| tape.zero());
-        let to_gap = pushed(&self.to_gap, &|_| gap);
+        let to_gap = pushed(&self.to_gap, &|_| tau * gap);
         let with_field = pushed(&self.with_field, &|s| loadings[s].1);
         let spread = table(size, |i, k| spread[i.max(k)][i.min(k)]);
         self.history.push((kernel, carry));
