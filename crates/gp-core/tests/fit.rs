@@ -294,3 +294,27 @@ fn too_many_parameters_are_refused_at_once() {
     assert!(matches!(refusal(&model, 1500), Error::Count { found: 1502, .. }));
     assert!(matches!(refusal(&model.with_memory_limit(1 << 20), 200), Error::Memory { .. }));
 }
+
+#[test]
+fn dense_exact_data_do_not_shrink_the_bands_beyond_them() {
+    // Draws from `rbf(length_scale=0.2)`, as sums of random waves.
+    let (x, beyond) = (grid(400, 1.0 / 399.0), dmatrix![-0.6; -0.3; 1.3; 1.6]);
+    let squares = (0..8).flat_map(|seed| {
+        let waves = normals(500, 3, seed) / 500f64.sqrt();
+        let draw = |x: &[f64]| {
+            let wave = |(frequency, a, b): (f64, f64, f64)| {
+                let (sin, cos) = (frequency * 500f64.sqrt() * x[0] / 0.2).sin_cos();
+                a * cos + b * sin
+            };
+            waves.row_iter().map(|row| wave((row[0], row[1], row[2]))).sum()
+        };
+        let (posterior, _) = fit(&gp("rbf", Noise::fitted()), &x, &observe(&x, 0.0, draw));
+        let (forecast, truth) =
+            (posterior.predict_latent(&beyond).unwrap(), observe(&beyond, 0.0, draw));
+        Vec::from_iter(
+            (0..4).map(|i| ((truth[i] - forecast.mean()[i]) / forecast.std_dev()[i]).powi(2)),
+        )
+    });
+    let mean_square = squares.sum::<f64>() / 32.0;
+    assert!((0.3..3.0).contains(&mean_square), "{mean_square}");
+}

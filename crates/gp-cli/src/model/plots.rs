@@ -1,7 +1,7 @@
 //! Pictures of a model: curves on one input, maps on two, and forecasts against outcomes on more.
 
 use gp_core::nalgebra::DMatrix;
-use gp_core::{Marginals, Posterior, Validation};
+use gp_core::{Marginals, Mean, Posterior, Validation};
 
 use super::Model;
 use crate::error::Result;
@@ -114,7 +114,10 @@ pub fn add_components(page: &mut Page, model: &Model, posterior: &Posterior) -> 
                 .line(Ink::Main, pairs(grid.as_slice(), mean))
         }
     };
-    let mut components = posterior.components(grid)?;
+    // One point tells whether there is anything to split, at a small part of a map's cost.
+    let levels = usize::from(matches!(posterior.mean(), Mean::Average | Mean::Constant));
+    let has_parts = posterior.components(&grid.rows(0, 1).into())?.len() > 1 + levels;
+    let mut components = if has_parts { posterior.components(grid)? } else { Vec::new() };
     components.retain(|part| part.mean.iter().any(|&mean| mean != part.mean[0]));
     let caption = if let Canvas::Curve(_) = canvas {
         "Its mean, and two sd on each side."
