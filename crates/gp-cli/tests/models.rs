@@ -200,6 +200,20 @@ fn times_without_separators_are_dates() {
 }
 
 #[test]
+fn a_grid_is_not_taken_for_dates_nor_a_mistyped_date_for_a_number() {
+    let table = |first: u32, step: u32| {
+        let row = |row: u32| format!("{},{}\n", first + row * step, f64::from(row).sin());
+        format!("t,y\n{}", (0..15).map(row).collect::<String>())
+    };
+    let (grid, days) = (table(180_010, 2000), table(20_240_216, 1));
+    let files = [("a.csv", &*grid), ("days.csv", &days), ("new.csv", "t\n185000\n")];
+    let folder = Folder::with(&[], &files);
+    folder.json("fit a.csv --target y --out m.json");
+    assert_eq!(folder.column("predict m.json new.csv", "mean").1.len(), 1);
+    folder.assert_refuses("fit days.csv --target y", "line 16, column `t`: the column holds dates");
+}
+
+#[test]
 fn bad_input_is_refused_and_damages_nothing() {
     let files = [
         ("a.csv", "t,<y>\n0,1\n\n0,0\n1,2\n"),

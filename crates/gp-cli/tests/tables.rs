@@ -72,6 +72,9 @@ fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
         ("x\ty\n1\t1,234\n", "--decimal"),
         ("x;y\n1;1,5\n2;1.234\n", "line 3, column `y`"),
         ("x;y\n1;950\n2;1.234\n", "line 3, column `y`: `1.234` has a comma or point"),
+        ("x;y\n1,5;970\n2,5;1,010\n", "line 3, column `y`: `1,010` has a comma or point"),
+        ("x;y\n1.5;970\n2.5;1.010\n", "line 3, column `y`: `1.010` has a comma or point"),
+        ("a,b,c,y\n1.5,\"3,4\",\"5,6\",\"1,010\"\n", "`1,010` has a comma or point"),
         ("x,y\n1,12:30\n", "a time with no date"),
         ("x,y\n1,12%\n", "remove any unit"),
         ("x,y\n1,2,5\n", "line 2: the header on line 1 has 2 columns, but this row has 3"),
@@ -144,6 +147,8 @@ fn a_column_is_what_most_of_its_cells_are() -> Result<()> {
         .read_all()?;
     assert_eq!([0, 1, 2].map(|column| units.kind(column)), [Kind::Number; 3]);
     assert_eq!([3, 4, 5].map(|column| units.kind(column)), [Kind::Text; 3]);
+    let strays = open("y,id\ntbd,1A\n2%,2A\n3%,3B\n")?.read_all()?;
+    assert_eq!([0, 1].map(|column| strays.kind(column)), [Kind::Number, Kind::Text]);
     let y = block.numbers_or_missing(0)?;
     assert_eq!(block.retain(|row| !y[row].is_nan()), 1);
     assert_eq!((block.numbers(0)?, block.line(1)), (vec![1.0, 3.0], 4));

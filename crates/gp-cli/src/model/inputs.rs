@@ -49,10 +49,6 @@ impl Input {
     pub fn of(block: &Block, column: usize) -> Result<Vec<Self>> {
         let name = &block.header().names()[column];
         let plain = Self::numbers(name.clone());
-        let are_compact_dates = || {
-            let dates = block.numbers(column).ok().and_then(|numbers| compact_dates(&numbers));
-            dates.is_some_and(|dates| dates.len() >= LEAST_COMPACT_DATES)
-        };
         let level = |level: String| Self {
             name: format!("{name}={level}"),
             column: name.clone(),
@@ -60,7 +56,7 @@ impl Input {
         };
         Ok(match block.kind(column) {
             Kind::Text => levels(block, column)?.into_iter().map(level).collect(),
-            Kind::Number if !are_compact_dates() => vec![plain],
+            Kind::Number if !are_compact_dates(block, column)? => vec![plain],
             Kind::Number | Kind::Date => vec![Self { reading: Reading::Dates, ..plain }],
             Kind::Empty => vec![plain],
         })
@@ -94,6 +90,24 @@ pub fn within_range(block: &Block, column: usize) -> Result<Vec<f64>> {
     let problem = "the value is past ±1e100; if it marks a missing one, leave the cell empty";
     block.refuse_any(column, &values, |value| value.abs() > MAX_MAGNITUDE, problem)?;
     Ok(values)
+}
+
+/// Whether a column of numbers spells dates. If all but a few do, those are refused.
+fn are_compact_dates(block: &Block, column: usize) -> Result<bool> {
+    let Ok(numbers) = block.numbers(column) else { return Ok(false) };
+    // Six digits that all end alike, as on a grid, are evenly spaced whatever they mean.
+    let ends_alike = |number: &f64| *number < 1e6 && number % 100.0 == numbers[0] % 100.0;
+    let is_other = |number: f64| compact_years(number).is_none();
+    let mut others = numbers.iter().filter(|&&number| is_other(number));
+    if numbers.len() < LEAST_COMPACT_DATES
+        || others.nth(numbers.len() / 10).is_some()
+        || numbers.iter().all(ends_alike)
+    {
+        return Ok(false);
+    }
+    let problem =
+        "the column holds dates such as 20240131, but this is not in the calendar; correct it";
+    block.refuse_any(column, &numbers, is_other, problem).map(|()| true)
 }
 
 /// The years, if all the numbers spell dates.

@@ -131,6 +131,11 @@ fn number(text: &str, decimal: Decimal, has_thousands: bool) -> Option<f64> {
     if let Some(value) = decimal.plain(text.as_bytes()) {
         return Some(value);
     }
+    respelled(text, decimal, has_thousands)?.parse().ok().filter(|value: &f64| !value.is_nan())
+}
+
+/// A number's own digits, with a decimal point and nothing between its thousands.
+pub(super) fn respelled(text: &str, decimal: Decimal, has_thousands: bool) -> Option<String> {
     let (mark, other) = decimal.marks();
     let (sign, digits) = match text.strip_prefix(['-', '−']) {
         Some(digits) => ("-", digits),
@@ -148,7 +153,7 @@ fn number(text: &str, decimal: Decimal, has_thousands: bool) -> Option<f64> {
         Some(_) => return None,
     };
     let point = if digits.contains(mark) { "." } else { "" };
-    [sign, &whole, point, fraction].concat().parse().ok().filter(|value: &f64| !value.is_nan())
+    Some([sign, &whole, point, fraction].concat())
 }
 
 /// Whether these are digits in groups of three, as in `12,345`.

@@ -42,11 +42,17 @@ impl Block {
         }
     }
 
-    /// Whether a column's texts, such as `12%` or `2.4 km`, differ only in their numbers.
+    /// Whether most of a column's texts are numbers with a unit, as `12%` is, and all with the same.
     fn has_one_unit(&self, column: usize) -> bool {
         let texts = (0..self.rows()).filter(|&row| self.cell(row, column) == Cell::Text);
-        let mut units = texts.map(|row| self.unit(row, column));
-        units.next().flatten().is_some_and(|first| units.all(|unit| unit == Some(first)))
+        let (mut first, mut lead) = (None, 0i64);
+        for unit in texts.map(|row| self.unit(row, column)) {
+            if unit.is_some_and(|unit| *first.get_or_insert(unit) != unit) {
+                return false;
+            }
+            lead += if unit.is_some() { 1 } else { -1 };
+        }
+        lead > 0
     }
 
     fn unit(&self, row: usize, column: usize) -> Option<(&str, &str)> {

@@ -55,7 +55,33 @@ fn decimal_marks(sample: &Rows, width: usize, dialect: Dialect) -> Vec<Decimal> 
     let by_custom =
         || (dialect.delimiter == b';' && (0..width).any(is_doubtful)).then_some(Decimal::Comma);
     let table = mark(leads.iter().sum()).or_else(by_custom).unwrap_or_default();
-    leads.into_iter().map(|lead| mark(lead).unwrap_or(table)).collect()
+    let disagree = leads.iter().any(|&lead| lead > 0) && leads.iter().any(|&lead| lead < 0);
+    // Under the other mark, such a column's `1,010` is refused.
+    let unproven = |column| match table {
+        Decimal::Point if dialect.delimiter != b';' => table,
+        _ if disagree || has_whole_numbers(sample, column) => guarded(sample, column, table),
+        _ => table,
+    };
+    leads
+        .iter()
+        .enumerate()
+        .map(|(column, &lead)| mark(lead).unwrap_or_else(|| unproven(column)))
+        .collect()
+}
+
+/// Whether a column has a number such as `970`, beside which `1,010` may well be a thousand.
+fn has_whole_numbers(sample: &Rows, column: usize) -> bool {
+    texts(sample, column).any(|text| text.parse::<i64>().is_ok_and(|whole| whole != 0))
+}
+
+/// `decimal`, unless the column has it where it may separate thousands.
+fn guarded(sample: &Rows, column: usize, decimal: Decimal) -> Decimal {
+    let is_doubtful = |text: &str| text.contains(decimal.marks().0) && cell::may_be_thousands(text);
+    match decimal {
+        _ if !texts(sample, column).any(is_doubtful) => decimal,
+        Decimal::Point => Decimal::Comma,
+        Decimal::Comma => Decimal::Point,
+    }
 }
 
 /// Whether a column has a number such as `1,234.5` or `1,234,567`.

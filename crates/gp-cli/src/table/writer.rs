@@ -7,6 +7,7 @@ use gp_simd::threads;
 
 use super::Block;
 use super::cell::{self, Cell, Decimal};
+use super::spelling::Style;
 use crate::error::Result;
 use crate::output::Output;
 
@@ -83,7 +84,8 @@ impl TableWriter {
     /// A number keeps its spelling if any program could read that, and text stays text.
     fn push_cell(&self, csv: &mut Vec<u8>, block: &Block, row: usize, column: usize) {
         let bytes = block.bytes(row, column);
-        let has_commas = block.header().styles[column].decimal == Decimal::Comma;
+        let Style { decimal, has_thousands, .. } = block.header().styles[column];
+        let has_commas = decimal == Decimal::Comma;
         let unsigned = bytes.strip_prefix(b"-").unwrap_or(bytes);
         let is_plain = |&byte: &u8| byte.is_ascii_digit() | ((byte == b'.') & !has_commas);
         if unsigned.iter().fold(true, |all, byte| all & is_plain(byte)) {
@@ -93,7 +95,12 @@ impl TableWriter {
         let is_doubtful = || str::from_utf8(bytes).is_ok_and(cell::may_be_thousands);
         match block.cell(row, column) {
             Cell::Number(value) if portable == Some(value) => csv.extend_from_slice(bytes),
-            Cell::Number(value) => push_number(csv, value),
+            // Its digits are kept, as a code may have more of them than a float.
+            Cell::Number(_) => {
+                let text = String::from_utf8_lossy(bytes);
+                let plain = cell::respelled(cell::trim(&text), decimal, has_thousands);
+                csv.extend_from_slice(plain.as_deref().map_or(bytes, str::as_bytes));
+            }
             // Among decimal points, a `1.234` that may be a thousand would pass for a little over one.
             Cell::OtherMark if portable.is_some() && is_doubtful() => {
                 csv.extend([b"'", bytes].concat());
@@ -148,10 +155,12 @@ mod tests {
         let table = "y;=name;n\n-1,5;=1+2;7\n2,25;a, b;NA\n1.234.567;c;8\n";
         assert_eq!(
             echo(table, Spelling::default(), &[0.1 + 0.2, 1e-300, 1.0])?,
-            "y,'=name,n,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n1234567.0,c,8,1.0\n"
+            "y,'=name,n,mean\n-1.5,'=1+2,7,0.30000000000000004\n2.25,\"a, b\",NA,1e-300\n1234567,c,8,1.0\n"
         );
         let told = Spelling { decimal: Some(Decimal::Comma), dates: None };
-        assert_eq!(echo("x;y\n1.234;1,234\n", told, &[0.0])?, "x,y,mean\n1234.0,1.234,0.0\n");
+        assert_eq!(echo("x;y\n1.234;1,234\n", told, &[0.0])?, "x,y,mean\n1234,1.234,0.0\n");
+        let codes = "x;y\n123 456 789 012 345 679;3,10\n";
+        assert_eq!(echo(codes, told, &[0.0])?, "x,y,mean\n123456789012345679,3.10,0.0\n");
         Ok(())
     }
 }
