@@ -318,3 +318,14 @@ fn dense_exact_data_do_not_shrink_the_bands_beyond_them() {
     let mean_square = squares.sum::<f64>() / 32.0;
     assert!((0.3..3.0).contains(&mean_square), "{mean_square}");
 }
+
+#[test]
+fn a_fixed_term_does_not_let_a_noise_free_kernel_shrink() {
+    let x = grid(300, 1.0 / 299.0);
+    let y = observe(&x, 0.0, |x| (6.0 * x[0]).sin());
+    let spread = column(y.clone()).variance();
+    for kernel in ["rbf", "rbf + fixed(1e-6)", "rbf + fixed(1)"] {
+        let (posterior, _) = fit(&gp(kernel, Noise::fitted()), &x, &y);
+        assert!(value(&posterior, "rbf.variance") > 0.99 * spread, "{}", posterior.kernel());
+    }
+}
