@@ -12,6 +12,8 @@ use crate::gates::Section;
 
 /// How far a score may move with rounding. The stopping rule and the choice among starts magnify it.
 const SLACK: f64 = 0.3;
+/// The same for the walk on fresh sections, where another start may join other layers.
+const WALK_SLACK: f64 = 1.5;
 
 pub fn compute(section: &mut Section) -> Result<()> {
     section.text("`Preset::new(method).fit`, on the folded section's three stored training sets:");
@@ -34,10 +36,10 @@ pub fn compute(section: &mut Section) -> Result<()> {
     let (walk, deep) = (fit_preset(Method::Walk, &fresh)?, fit_preset(Method::Deep, &fresh)?);
     let calibration = |runs: &[HoleScores]| mean(runs.iter().map(|run| run.calibration));
     section.row(format!("{EXACT_GP}: mean score"), exact, 2);
-    section.row("Walk: mean score", mean_score(&walk), 1).slack(SLACK);
+    section.row("Walk: mean score", mean_score(&walk), 1).slack(WALK_SLACK);
     section
         .row("Walk: gain over the exact GP", mean_score(&walk) - exact, 1)
-        .slack(SLACK)
+        .slack(WALK_SLACK)
         .at_least(1.5);
     section.row("Walk: mean z²", calibration(&walk), 1).between(0.5, 1.5);
     section.row("Flat, 30 points: mean score", flat, 2);

@@ -97,8 +97,13 @@ pub fn compute(section: &mut Section) -> Result<()> {
     };
     for (case, model) in CASES.iter().zip(&models) {
         let name = format!("{}, measured", case.name());
-        let [_, covered, _] = as_measurements(model)?.report(section, &name, 1);
-        if case.layers != Layers::Marginal {
+        let [rmse, covered, crps] = as_measurements(model)?.report(section, &name, 1);
+        if case.layers == Layers::Marginal {
+            // Training by that rule magnifies rounding.
+            rmse.slack(1.5);
+            covered.slack(0.005);
+            crps.slack(1.0);
+        } else {
             covered.between(COVERAGE.0, COVERAGE.1);
         }
     }

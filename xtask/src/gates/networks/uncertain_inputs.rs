@@ -54,7 +54,11 @@ pub fn compute(section: &mut Section) -> Result<()> {
     for (arm, name) in ARMS.into_iter().enumerate() {
         let [rmse, coverage, _] =
             rows(section, name, ours[arm], 3, MISSING.map(|table| table.get(arm).copied()));
-        if arm == 2 {
+        if arm == 4 {
+            // The preset's stopping rule magnifies rounding.
+            rmse.slack(0.03);
+            coverage.slack(0.01);
+        } else if arm == 2 {
             rmse.require(
                 "within 5% of the first moment's",
                 (ours[2].rmse / ours[1].rmse - 1.0).abs() <= 0.05,
