@@ -133,3 +133,14 @@ fn products_of_views_match_those_of_copies() -> Result<(), Error> {
     assert!(View::new(a.as_slice(), (7, 5), 6).is_err());
     Ok(())
 }
+
+#[test]
+fn rows_and_columns_solve_alike_under_a_large_factor() {
+    let near = |i: usize, j: usize| 0.9f64.powi(i.abs_diff(j) as i32);
+    let factor = Cholesky::new(&DMatrix::from_fn(1501, 1501, near)).unwrap();
+    let mut columns = DMatrix::from_fn(1501, 401, |i, j| ((i * j + i) as f64).sin());
+    let mut rows = columns.transpose();
+    factor.solve(&mut columns).unwrap();
+    factor.whiten_rows(&mut rows).and_then(|()| factor.finish_rows(&mut rows)).unwrap();
+    assert!((rows.transpose() - columns).amax() < 1e-10);
+}

@@ -10,11 +10,17 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
 use super::Solve;
 use crate::{View, Write};
+
+/// From this order faer solves for columns so much faster than for rows that it pays to transpose.
+const ORDER_FOR_COLUMNS: usize = 1500;
+/// The rows that are transposed at once, and the length of each that stays in the cache meanwhile.
+const COPIED_ROWS: usize = 384;
+const STRIP: usize = 32;
 
 /// The back end in use, for reports.
 pub fn describe() -> String {
@@ -87,13 +93,33 @@ impl Factor {
 
 pub fn triangular_solve(lower: &DMatrix<f64>, order: usize, solve: Solve, b: &mut DMatrix<f64>) {
     let (lower, par) = (view(lower).submatrix(0, 0, order, order), par(order * b.len()));
-    let b = match solve {
-        Solve::Forward | Solve::Back => view_mut(b),
-        Solve::ForwardRows | Solve::BackRows => view_mut(b).transpose_mut(),
-    };
-    match solve {
+    let in_place = |b: MatMut<'_, f64>| match solve {
         Solve::Forward | Solve::ForwardRows => solve_lower_triangular_in_place(lower, b, par),
         Solve::Back | Solve::BackRows => solve_upper_triangular_in_place(lower.transpose(), b, par),
+    };
+    match solve {
+        Solve::Forward | Solve::Back => in_place(view_mut(b)),
+        _ if order >= ORDER_FOR_COLUMNS && b.nrows() >= STRIP => as_columns(view_mut(b), in_place),
+        _ => in_place(view_mut(b).transpose_mut()),
+    }
+}
+
+/// Hands `work` a copy of B's rows as columns, some at a time, and copies them back.
+fn as_columns(mut b: MatMut<'_, f64>, work: impl Fn(MatMut<'_, f64>)) {
+    let (count, order) = b.shape();
+    let width = count.div_ceil(count.div_ceil(COPIED_ROWS));
+    let mut copy = Mat::zeros(order, width);
+    let strips = || (0..order).step_by(STRIP).map(|first| (first, STRIP.min(order - first)));
+    for first in (0..count).step_by(width) {
+        let mut rows = b.as_mut().subrows_mut(first, width.min(count - first)).transpose_mut();
+        let mut columns = copy.subcols_mut(0, rows.ncols());
+        for (at, size) in strips() {
+            columns.as_mut().subrows_mut(at, size).copy_from(rows.as_ref().subrows(at, size));
+        }
+        work(columns.as_mut());
+        for (at, size) in strips() {
+            rows.as_mut().subrows_mut(at, size).copy_from(columns.as_ref().subrows(at, size));
+        }
     }
 }
 
