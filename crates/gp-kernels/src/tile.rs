@@ -75,7 +75,7 @@ impl RowSums<'_> {
         }
     }
 
-    /// Adds to the sum of an input, in [`Covariance::contract_inputs`].
+    /// Adds to the sum of an input, in [`contract_inputs`](crate::Covariance::contract_inputs).
     #[inline(always)]
     pub fn add_input(&mut self, input: usize, sum: Lanes) {
         self.sums[self.layout.inputs[input]] += sum;
