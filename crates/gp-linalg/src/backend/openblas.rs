@@ -5,6 +5,7 @@
 #![allow(unsafe_code, reason = "the BLAS boundary")]
 
 use std::ffi::{CStr, c_char, c_int};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use nalgebra::{DMatrix, Dyn};
 use nalgebra_lapack::Cholesky;
@@ -36,7 +37,7 @@ impl Factor {
     /// nalgebra-lapack hides the failing pivot, so `locate_failure` first factors a copy.
     pub fn new(matrix: DMatrix<f64>, locate_failure: bool) -> Result<Self, Option<usize>> {
         let order = rows(&matrix);
-        share(matrix.nrows().pow(3) / 3);
+        let _threads = share(matrix.nrows().pow(3) / 3);
         if locate_failure {
             let mut info = 0;
             // SAFETY: the copy is order × order.
@@ -76,7 +77,7 @@ impl Factor {
 
     /// B ← A⁻¹ B, or false if that is left to the two triangular solves.
     pub fn try_solve(&self, b: &mut DMatrix<f64>) -> bool {
-        share(b.nrows() * b.len());
+        let _threads = share(b.nrows() * b.len());
         matches!(self, Self::Fresh(cholesky) if cholesky.solve_mut(b))
     }
 
@@ -84,7 +85,7 @@ impl Factor {
     pub fn into_inverse(self, _scratch: &mut DMatrix<f64>) -> DMatrix<f64> {
         let mut lower = self.into_storage();
         let (order, mut info) = (rows(&lower), 0);
-        share(lower.nrows().pow(3) / 3);
+        let _threads = share(lower.nrows().pow(3) / 3);
         // SAFETY: `lower` is order × order.
         unsafe { lapack::dpotri(b'L', order, lower.as_mut_slice(), order, &mut info) };
         debug_assert_eq!(info, 0, "dpotri only refuses a zero pivot, and they are positive");
@@ -99,7 +100,7 @@ pub fn triangular_solve(lower: &DMatrix<f64>, order: usize, solve: Solve, b: &mu
         Solve::ForwardRows => (b'R', b'T'),
         Solve::BackRows => (b'R', b'N'),
     };
-    share(order * b.len());
+    let _threads = share(order * b.len());
     let (l, stride, m, n) = (lower.as_slice(), rows(lower), rows(b), columns(b));
     if side == b'L' && n <= 2 {
         // dtrsm would first copy all of L into panels.
@@ -128,7 +129,7 @@ pub fn invert_lower(lower: &DMatrix<f64>, inverse: &mut DMatrix<f64>) {
         inverse.as_mut_slice()[column * n..][column..n]
             .copy_from_slice(&lower.as_slice()[diagonal..][..n - column]);
     }
-    share(n.pow(3) / 3);
+    let _threads = share(n.pow(3) / 3);
     // SAFETY: `inverse` is order × order.
     unsafe { lapack::dtrtri(b'L', b'N', order, inverse.as_mut_slice(), order, &mut info) };
     debug_assert_eq!(info, 0, "dtrtri only refuses a zero pivot, and they are positive");
@@ -143,7 +144,7 @@ pub fn multiply(
     b: View<'_>,
 ) {
     let ((m, k), (_, n)) = (a.shape(), b.shape());
-    share(2 * m * k * n);
+    let _threads = share(2 * m * k * n);
     let [m, n, k, lda, ldb, ldc] = [m, n, k, a.stride, b.stride, stride].map(dimension);
     let [ta, tb] = [a, b].map(|view| if view.is_transposed { b'T' } else { b'N' });
     let keep = f64::from(write == Write::Add);
@@ -153,18 +154,25 @@ pub fn multiply(
 
 /// C ← C + `scale` · A Aᵀ, in the lower triangle.
 pub fn rank_update(c: &mut DMatrix<f64>, scale: f64, a: &DMatrix<f64>) {
-    share(a.nrows() * a.len());
+    let _threads = share(a.nrows() * a.len());
     let (n, k) = (rows(a), columns(a));
     // SAFETY: the caller checked that A is n × k and C is n × n.
     unsafe { blas::dsyrk(b'L', b'N', n, k, scale, a.as_slice(), n, 1.0, c.as_mut_slice(), n) };
 }
 
-/// Sets OpenBLAS's thread count, which is the whole process's, for an operation of `flops`.
-fn share(flops: usize) {
+/// Holds OpenBLAS's thread count at what an operation of `flops` needs. The count is the whole
+/// process's and changes the rounding, so calls that need different counts take turns.
+fn share(flops: usize) -> RwLockReadGuard<'static, ()> {
+    static COUNT: RwLock<()> = RwLock::new(());
     let threads = super::threads_for(flops) as c_int;
-    if openblas_get_num_threads() != threads {
-        openblas_set_num_threads(threads);
+    let shared = COUNT.read().unwrap_or_else(PoisonError::into_inner);
+    if openblas_get_num_threads() == threads {
+        return shared;
     }
+    drop(shared);
+    let sole = COUNT.write().unwrap_or_else(PoisonError::into_inner);
+    openblas_set_num_threads(threads);
+    RwLockWriteGuard::downgrade(sole)
 }
 
 /// A dimension past `i32` becomes −1, which BLAS refuses before it touches memory.
