@@ -135,6 +135,20 @@ fn every_family_and_structure_on_a_field_and_in_a_walk() {
 }
 
 #[test]
+fn walks_in_few_and_many_columns() {
+    for width in [1, 3, 10] {
+        let (x, y) = (uniform(ROWS, width, 1), normal(ROWS, 1, 2));
+        let root = json!({ "columns": Vec::from_iter(0..width) });
+        let walk = [
+            ("h", "gp", "x", json!({ "outputs": width })),
+            ("w", "walk", "h", json!({ "steps": 3, "step": 0.1 })),
+            ("f", "gp", "w", NONE),
+        ];
+        check_on(&network(root, &walk, NONE), &Data::new(&x, y.as_slice()));
+    }
+}
+
+#[test]
 fn the_conditioned_moment_in_three_columns() {
     check(&network(
         NONE,

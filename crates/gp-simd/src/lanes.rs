@@ -13,7 +13,7 @@ pub const BATCH: usize = 8;
 pub struct Lanes(pub [f64; LANES]);
 
 /// Like [`Lanes`], but one AVX-512 register long, so that a small matrix of them fits the cache.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Octet(pub [f64; BATCH]);
 
@@ -140,3 +140,19 @@ macro_rules! vector {
 
 vector!(Lanes, LANES);
 vector!(Octet, BATCH);
+
+impl Octet {
+    /// `values[place]`, for a loop that reads more slices in order than the CPU follows by itself.
+    /// It also asks for a later one to be brought to the cache.
+    #[inline(always)]
+    #[allow(unsafe_code, reason = "the SIMD boundary")]
+    pub fn stream(values: &[Self], place: usize) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has the instruction, and it is a hint that takes any address.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(place + 8).cast());
+        }
+        values[place]
+    }
+}

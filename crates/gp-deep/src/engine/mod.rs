@@ -17,7 +17,7 @@ pub use evaluator::{Evaluator, Selection};
 pub use objective::{Batch, Objective};
 
 /// The bytes of a block's arrays that are aimed at, and the rows that this may give.
-const BLOCK_BYTES: usize = 4 << 20;
+const BLOCK_BYTES: usize = 8 << 20;
 const BLOCK_ROWS: (usize, usize) = (LANES, 6 * LANES);
 
 /// The programs that give some arrays of a graph. Its parts are the experts, and then the head.
@@ -167,7 +167,7 @@ impl Plan {
                 }
                 _ => continue,
             };
-            let values = &matrix.as_slice()[column * matrix.nrows()..];
+            let values = gp_linalg::column(matrix, *column);
             arrays[*place].set_column(rows.iter().map(|&row| values[row]));
         }
         program.forward_rows(fixed, arrays, Keys { expert: part, ..keys })

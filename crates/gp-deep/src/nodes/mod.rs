@@ -19,7 +19,7 @@ use crate::error::{Refusal, check_shape, require};
 use crate::graph::Graph;
 use crate::signal::Signal;
 pub use affine::{Bias, Linear, Scale, Select};
-pub(crate) use gp::{Correlation, Field};
+pub(crate) use gp::{Correlation, Field, Latent};
 pub use gp::{Gp, Moment, Structure};
 pub(crate) use input::yes;
 pub use input::{Input, Transform};

@@ -5,7 +5,7 @@
 
 use gp_simd::{Lanes, exp, vectorized};
 
-use super::gaussian::expected_gaussian;
+use super::gaussian::Gaussian;
 use crate::Result;
 use crate::family::{Component, Family};
 use crate::tape::{Array, Inputs, Op, Pass, Reader, Var, joint_shape};
@@ -277,9 +277,6 @@ pub fn expected_kernel<'t>(
     let is_by_row = |(difference, _): &(Difference<'t>, Var<'t>)| {
         !difference.from.slot.wide && !difference.variance.slot.wide
     };
-    if family == Family::Rbf && columns.iter().all(is_by_row) {
-        return expected_gaussian(columns, slopes);
-    }
     let (damped, certain): (Vec<_>, Vec<_>) =
         columns.iter().partition(|(difference, _)| slopes || !difference.variance.is_absent());
     let inputs = damped
@@ -288,5 +285,8 @@ pub fn expected_kernel<'t>(
         .flat_map(|&&(Difference { from, to, variance }, scale)| [from, to, variance, scale]);
     let inputs: Vec<Var<'t>> = [shape].into_iter().chain(inputs).collect();
     let outputs = vec![true; 1 + if slopes { columns.len() } else { 0 }];
+    if family == Family::Rbf && columns.iter().all(is_by_row) {
+        return shape.tape.apply(Gaussian, &inputs[1..], &outputs);
+    }
     shape.tape.apply(Expected { family, damped: damped.len() }, &inputs, &outputs)
 }

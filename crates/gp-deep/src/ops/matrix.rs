@@ -1,6 +1,7 @@
 //! Matrix products.
 
 use gp_linalg::{View, Write};
+use gp_simd::{Lanes, vectorized};
 
 use super::sum::write_products;
 use crate::Result;
@@ -41,6 +42,56 @@ impl Op for Product {
 
     fn takes_stale_adjoints(&self) -> bool {
         true
+    }
+}
+
+/// A bᵀ for each further input b, which is a uniform row. It reads A once in reverse, where separate sums
+/// would read it for each.
+struct Dots;
+
+impl Op for Dots {
+    fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
+        let matrix = &inputs[0];
+        for (out, row) in outputs.iter_mut().zip(inputs.iter().skip(1)) {
+            out.reshape((matrix.shape().0, 1));
+            vectorized!(for (chunk, out) in out.lanes.iter_mut().enumerate() {
+                let mut sum = Lanes::ZERO;
+                for (column, factor) in matrix.lanes.chunks_exact(matrix.chunks()).zip(&row.lanes) {
+                    sum = column[chunk].mul_add(factor.0[0], sum);
+                }
+                *out = sum;
+            });
+        }
+        Ok(())
+    }
+
+    /// With c = A bᵀ: Ā = Σ c̄ b, and b̄ = c̄ᵀ A.
+    fn reverse(&self, Pass { inputs, seeds, .. }: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
+        let [of_matrix, of_rows @ ..] = adjoints else { return Ok(()) };
+        let each = seeds.iter().zip(inputs.iter().skip(1)).zip(of_rows);
+        let mut parts: Vec<_> = each
+            .filter_map(|((seed, row), of_row)| Some((&seed.as_ref()?.lanes, row, of_row)))
+            .collect();
+        let chunks = of_matrix.chunks();
+        let columns =
+            inputs[0].lanes.chunks_exact(chunks).zip(of_matrix.lanes.chunks_exact_mut(chunks));
+        vectorized!(for (place, (column, of_column)) in columns.enumerate() {
+            for (chunk, out) in of_column.iter_mut().enumerate() {
+                let mut sum = *out;
+                for (seed, row, _) in &parts {
+                    sum = seed[chunk].mul_add(row.lanes[place].0[0], sum);
+                }
+                *out = sum;
+            }
+            for (seed, _, of_row) in &mut parts {
+                let mut sum = of_row.lanes[place];
+                for (entry, seed) in column.iter().zip(*seed) {
+                    sum = entry.mul_add(*seed, sum);
+                }
+                of_row.lanes[place] = sum;
+            }
+        });
+        Ok(())
     }
 }
 
@@ -136,6 +187,12 @@ impl Var<'_> {
     /// A B.
     pub fn times(self, other: Self) -> Self {
         self.product(other, [false, false], other.slot.wide)
+    }
+
+    /// A b for each of `columns`.
+    pub fn times_each(self, columns: &[Self]) -> Vec<Self> {
+        let inputs = [self].into_iter().chain(columns.iter().map(|column| column.as_row()));
+        self.tape.apply(Dots, &inputs.collect::<Vec<_>>(), &vec![false; columns.len()])
     }
 
     /// A Bᵀ.

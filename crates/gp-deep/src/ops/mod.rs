@@ -1,6 +1,7 @@
 //! The fused operations. Each file has a forward pass, its reverse pass, and the call that records it.
 //! A bar in a comment marks an adjoint: x̄ is the objective's derivative in x.
 
+mod carry;
 mod expected;
 mod factor;
 mod gaussian;
@@ -13,6 +14,7 @@ mod sum;
 mod trace;
 mod warp;
 
+pub use carry::{Carried, MAX_COORDINATES, carry_with_field};
 pub use expected::{Difference, expected_kernel};
 pub use factor::solve_transposed_root;
 pub use plain::plain_kernel;

@@ -1,7 +1,7 @@
 //! The matrices that operations read and write.
 
 use gp_linalg::{View, Write, write_product};
-use gp_simd::{LANES, Lanes, vectorized};
+use gp_simd::{LANES, Lanes, Octet, vectorized};
 use nalgebra::DMatrix;
 
 use crate::Result;
@@ -174,6 +174,17 @@ impl Array {
     pub fn column_mut(&mut self, column: usize) -> &mut [f64] {
         let (first, rows) = (column * self.stride(), self.rows);
         &mut bytemuck::cast_slice_mut(&mut self.lanes)[first..][..rows]
+    }
+
+    /// Its entries in shorter vectors, for a pass that keeps many in the registers.
+    #[inline(always)]
+    pub fn octets(&self) -> &[Octet] {
+        bytemuck::cast_slice(&self.lanes)
+    }
+
+    #[inline(always)]
+    pub fn octets_mut(&mut self) -> &mut [Octet] {
+        bytemuck::cast_slice_mut(&mut self.lanes)
     }
 
     /// The adjoint of a scalar, from its partial sums.

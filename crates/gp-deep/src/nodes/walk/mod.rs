@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::{Field, Rule, only};
 use crate::error::{Refusal, check_count, require};
 use crate::graph::{Draws, Graph, Purpose};
+use crate::ops::MAX_COORDINATES;
 use crate::parameters::Entry;
 use crate::signal::{Column, Origin, Side, Signal};
 use crate::tape::Var;
-use walkers::Walkers;
+use walkers::{Stride, Walkers};
 
 const MAX_STEPS: usize = 100;
-const MAX_COLUMNS: usize = 10;
 
 /// Moves the input of its parent, a GP node with as many outputs as inputs, by Euler steps along that
 /// node: p ← p + `step` · `amplitude` · f(p). Its reach is the sum of those factors over the steps.
@@ -56,8 +56,8 @@ impl Walk {
         )?;
         field.correlation.require_mixture("the moving walkers")?;
         let problem =
-            format!("it moves {size} inputs, and takes at most {MAX_COLUMNS}; choose fewer");
-        require(size <= MAX_COLUMNS, problem)?;
+            format!("it moves {size} inputs, and takes at most {MAX_COORDINATES}; choose fewer");
+        require(size <= MAX_COORDINATES, problem)?;
         check_count("its number of steps", 1, MAX_STEPS, self.steps)?;
         require(
             self.step > 0.0 && self.step <= 1e3,
@@ -88,17 +88,11 @@ impl Rule for Walk {
         let parent = only(parents)?;
         let (field, amplitude) = self.prepare(graph, parent)?;
         let (tape, size, tau) = (graph.tape, parent.width(), self.step * amplitude);
-        let covariances: Vec<_> = field
-            .outputs
-            .iter()
-            .map(|output| tau * output.root.times_transposed(output.root))
-            .collect();
-        let precision = field.whitener.transposed_times(field.whitener);
+        let stride = Stride::new(&field, tau);
         let [mut rows, mut inducing] =
             [&field.rows, &field.inducing].map(|start| Walkers::new(start));
         for _ in 0..self.steps {
-            [rows, inducing] =
-                [rows, inducing].map(|walkers| walkers.step(&field, &covariances, precision, tau));
+            [rows, inducing] = [rows, inducing].map(|walkers| walkers.step(&field, &stride));
             graph.check_size()?;
         }
 
@@ -119,23 +113,22 @@ impl Rule for Walk {
         } else {
             vec![tape.zero(); size]
         };
-        let [rows_to_field, inducing_to_field] = [&rows, &inducing].map(|side| side.to_field(tau));
+        let [rows_to_field, inducing_to_field] = [&rows, &inducing].map(Walkers::to_field);
         let column = |i: usize| {
-            let covariance =
-                rows.sum(|s| rows.with_field[i][s].times_transposed(inducing_to_field[i][s]));
-            let gram = |s: usize| {
-                let response = inducing_to_field[i][s].times(field.outputs[s].root);
-                response.times_transposed(response)
+            let with_inducing = |side: &Walkers<'t>| {
+                side.sum(|s| side.with_field[i][s].times_transposed(inducing_to_field[i][s]))
+                    + side.through_start(&inducing, i)
             };
-            let among = (rows.sum(gram) + inducing.through_start(&inducing, i))
-                .plus_diagonal(inducing.own_variance(i));
+            // Σ's rounding is far above the nugget. Taken on both sides alike, it only moves Ĥ.
+            let among =
+                with_inducing(&inducing).symmetric_part().plus_diagonal(inducing.own_variance(i));
             let at_rows = Side {
                 mean: rows.position[i],
                 variance: rows.variance(i),
-                covariance: covariance + rows.through_start(&inducing, i),
-                draws: rows.draws(&field, &rows_to_field, &own, i),
+                covariance: with_inducing(&rows),
+                draws: rows.draws((&field, tau), &rows_to_field, &own, i),
             };
-            let draws = inducing.draws(&field, &inducing_to_field, &inducing_own, i);
+            let draws = inducing.draws((&field, tau), &inducing_to_field, &inducing_own, i);
             let at_inducing = Side {
                 mean: inducing.position[i],
                 variance: among.diagonal(),

@@ -1,10 +1,11 @@
 //! The moments of a walk, step by step.
 //!
-//! The field is k(p, U)(α + R η) + bias + √gap · ξ, where η is common to all the walkers and ξ is a
-//! walker's own. Each walker carries its mean and its first-order response to η, to ξ and to its start.
+//! The field is k(p, U)(α + η) + bias + √gap · ξ, where η has the covariance Σ = K⁻¹ − B⁻¹ and is common
+//! to all the walkers, and ξ is a walker's own. Each walker carries its mean and its first-order
+//! response to η, to ξ and to its start.
 
-use crate::nodes::Field;
-use crate::ops::Difference;
+use crate::nodes::{Field, Latent};
+use crate::ops::{Carried, Difference, carry_with_field};
 use crate::signal::Side;
 use crate::tape::Var;
 
@@ -15,6 +16,31 @@ fn table<'t>(size: usize, entry: impl Fn(usize, usize) -> Var<'t>) -> Table<'t> 
     (0..size).map(|i| (0..size).map(|k| entry(i, k)).collect()).collect()
 }
 
+/// The field's coefficients, scaled to one step of length τ.
+pub struct Stride<'t> {
+    tau: Var<'t>,
+    /// Each output's τ α, τ · bias and τ² Σ.
+    alphas: Vec<Var<'t>>,
+    biases: Vec<Var<'t>>,
+    covariances: Vec<Var<'t>>,
+    /// K⁻¹.
+    precision: Var<'t>,
+}
+
+impl<'t> Stride<'t> {
+    pub fn new(field: &Field<'t>, tau: Var<'t>) -> Self {
+        let precision = field.whitener.transposed_times(field.whitener);
+        let each = |part: &dyn Fn(&Latent<'t>) -> Var<'t>| field.outputs.iter().map(part).collect();
+        Self {
+            tau,
+            alphas: each(&|output| tau * output.alpha),
+            biases: each(&|output| tau * output.bias),
+            covariances: each(&|output| tau.square() * (precision - output.inverse)),
+            precision,
+        }
+    }
+}
+
 /// The walkers of one side.
 pub struct Walkers<'t> {
     start: Vec<Side<'t>>,
@@ -23,9 +49,9 @@ pub struct Walkers<'t> {
     to_start: Table<'t>,
     /// The response to each output's ξ.
     to_gap: Table<'t>,
-    /// Each step's kernel, with its I + τ F.
+    /// Each step's kernel, with its C.
     history: Vec<(Var<'t>, Table<'t>)>,
-    /// Ĥ R Rᵀ: the covariance with each output's coefficients, a row over the inducing points.
+    /// τ² Ĥ Σ: the covariance with each output's τ η, a row over the inducing points.
     pub with_field: Table<'t>,
     /// The covariance between coordinates that comes of η.
     spread: Table<'t>,
@@ -61,15 +87,8 @@ impl<'t> Walkers<'t> {
             + self.sum(|e| self.to_start[i][e].square() * self.start[e].variance)
     }
 
-    /// `covariances` holds each output's τ R Rᵀ, and `precision` is K⁻¹.
-    pub fn step(
-        mut self,
-        field: &Field<'t>,
-        covariances: &[Var<'t>],
-        precision: Var<'t>,
-        tau: Var<'t>,
-    ) -> Self {
-        let (size, tape) = (self.position.len(), tau.tape);
+    pub fn step(mut self, field: &Field<'t>, stride: &Stride<'t>) -> Self {
+        let size = self.position.len();
         let differences = field.inducing.iter().enumerate().map(|(i, &inducing)| {
             let covariance = self.to_start[i][i] * self.start[i].covariance;
             Side { mean: self.position[i], variance: self.variance(i), covariance, ..inducing }
@@ -77,44 +96,41 @@ impl<'t> Walkers<'t> {
         });
         let (kernel, slopes) =
             field.correlation.expected(&differences.collect::<Vec<Difference<'t>>>(), true);
-        let alpha = |s: usize| field.outputs[s].alpha.as_row();
+        let gap = (1.0 - kernel.quadratic(stride.precision).0).sqrt();
+        let moves = kernel.times_each(&stride.alphas);
+        let jacobian: Table<'t> =
+            slopes.iter().map(|slope| slope.times_each(&stride.alphas)).collect();
         let loadings: Vec<_> =
-            covariances.iter().map(|&covariance| kernel.quadratic(covariance)).collect();
-        let gap = (1.0 - kernel.quadratic(precision).0).sqrt();
+            stride.covariances.iter().map(|&covariance| kernel.times(covariance)).collect();
 
-        // I + τ F, where F is the field's expected Jacobian.
-        let carry = table(size, |i, k| f64::from(i == k) + tau * slopes[k].dot(alpha(i)));
+        // C = I + τ F, where F is the field's expected Jacobian.
+        let carry = table(size, |i, k| f64::from(i == k) + jacobian[k][i]);
+        let Carried { with_field, met, fresh, stein } =
+            carry_with_field(kernel, [&slopes, &loadings], [&self.with_field, &carry]);
         let push = |state: &Table<'t>, i: usize, s: usize| self.sum(|k| carry[i][k] * state[k][s]);
-        let pushed = |state: &Table<'t>, fresh: &dyn Fn(usize) -> Var<'t>| {
-            table(size, |i, s| push(state, i, s) + if i == s { fresh(s) } else { tape.zero() })
-        };
-        // A walker that the field has moved is correlated with the field that it meets: Stein's term.
-        let drift = |s: usize| {
-            kernel.dot(alpha(s))
-                + field.outputs[s].bias
-                + self.sum(|i| slopes[i].dot(self.with_field[i][s]))
-        };
-        let met = table(size, |i, s| self.with_field[i][s].dot(kernel));
-        let [met, half] = [&met, &self.spread].map(|state| table(size, |i, s| push(state, i, s)));
-        let spread = table(size, |i, k| {
-            let fresh = if i == k { tau * loadings[i].0 } else { tape.zero() };
-            self.sum(|e| half[i][e] * carry[k][e]) + tau * (met[i][k] + met[k][i]) + fresh
+        // The spread V becomes C V Cᵀ + C M + Mᵀ Cᵀ + diag(fresh), where M is `met`.
+        let half = table(size, |i, k| 0.5 * push(&self.spread, k, i) + met[i][k]);
+        let spread = table(size, |i, k| match i == k {
+            true => 2.0 * push(&half, i, i) + fresh[i],
+            false => push(&half, i, k) + push(&half, k, i),
         });
-        let position = (0..size).map(|s| self.position[s] + tau * drift(s)).collect();
-        let to_start = pushed(&self.to_start, &|_| tape.zero());
-        let to_gap = pushed(&self.to_gap, &|_| tau * gap);
-        let with_field = pushed(&self.with_field, &|s| loadings[s].1);
+        // A walker that the field has moved is correlated with the field that it meets: Stein's term.
+        let position =
+            (0..size).map(|s| self.position[s] + moves[s] + stride.biases[s] + stein[s]).collect();
+        let to_start = table(size, |i, e| push(&self.to_start, i, e));
+        let to_gap =
+            table(size, |i, s| push(&self.to_gap, i, s) + f64::from(i == s) * stride.tau * gap);
         let spread = table(size, |i, k| spread[i.max(k)][i.min(k)]);
         self.history.push((kernel, carry));
         Self { position, to_start, to_gap, with_field, spread, ..self }
     }
 
-    /// The response Ĥ of each coordinate to each output's coefficients: τ times each step's kernel,
-    /// carried through the later steps.
-    pub fn to_field(&self, tau: Var<'t>) -> Table<'t> {
-        let size = self.position.len();
-        let mut carried = table(size, |i, s| f64::from(i == s) * tau);
-        let mut sum = table(size, |_, _| tau.tape.zero());
+    /// The response Ĥ of each coordinate to each output's τ η: each step's kernel, carried through the
+    /// later steps.
+    pub fn to_field(&self) -> Table<'t> {
+        let (size, tape) = (self.position.len(), self.position[0].tape);
+        let mut carried = table(size, |i, s| tape.constant(f64::from(i == s)));
+        let mut sum = table(size, |_, _| tape.zero());
         for (kernel, carry) in self.history.iter().rev() {
             sum = table(size, |i, s| sum[i][s] + carried[i][s] * *kernel);
             carried = table(size, |i, s| self.sum(|k| carried[i][k] * carry[k][s]));
@@ -132,13 +148,14 @@ impl<'t> Walkers<'t> {
     /// Linearised draws, given Ĥ and each output's ξ. They have the walk's moments, and ride the field's draws.
     pub fn draws(
         &self,
-        field: &Field<'t>,
+        (field, tau): (&Field<'t>, Var<'t>),
         to_field: &Table<'t>,
         own: &[Var<'t>],
         i: usize,
     ) -> Var<'t> {
-        let along =
-            |s: usize| to_field[i][s].times(field.outputs[s].smooth - field.outputs[s].alpha);
+        let along = |s: usize| {
+            to_field[i][s].times(tau * (field.outputs[s].smooth - field.outputs[s].alpha))
+        };
         let from_start =
             |e: usize| self.to_start[i][e] * (self.start[e].draws - self.start[e].mean);
         self.position[i] + self.sum(|s| along(s) + self.to_gap[i][s] * own[s] + from_start(s))
