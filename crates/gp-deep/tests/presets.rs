@@ -98,6 +98,21 @@ fn precise_targets_and_local_experts_keep_honest_bands() {
 }
 
 #[test]
+fn what_the_points_miss_is_not_counted_twice() {
+    let (x, test) = (uniform(2000, 2, 0), uniform(2000, 2, 1));
+    let (train, y) = (noisy(&x, 0.02, 2), noisy(&test, 0.02, 3));
+    for experts in [1, 3] {
+        let (experts, inducing) = (Some(experts), Some(12 / experts));
+        let preset = Preset { experts, inducing, ..Preset::new(Method::Flat) };
+        let (model, _) = preset.fit(&Data::new(&x, &train)).unwrap();
+        let forecast = model.predict_observed(&test).unwrap();
+        let each = y.iter().zip(forecast.mean()).zip(forecast.std_dev());
+        let z2 = each.map(|((y, mean), sd)| ((y - mean) / sd).powi(2)).sum::<f64>() / 2000.0;
+        assert!((0.8..1.25).contains(&z2), "{experts:?}: {z2}");
+    }
+}
+
+#[test]
 fn the_noise_does_not_absorb_the_errors_of_the_inputs() {
     let (x, scores) = (uniform(400, 1, 0), normal(400, 1, 1));
     let sds = DMatrix::from_fn(400, 1, |row, _| [0.002, 0.08][row % 2]);

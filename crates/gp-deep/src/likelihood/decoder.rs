@@ -25,6 +25,13 @@ pub struct ColumnDecoder {
     pub noise: f64,
 }
 
+impl ColumnDecoder {
+    /// A target in its column's units, where there is no PCA.
+    pub fn standardise(&self, y: f64) -> f64 {
+        (self.warp.forward(y).0 - self.mean) / self.sd
+    }
+}
+
 impl Decoder {
     pub fn new(member: &Member, output: usize) -> Result<Self> {
         let scaling = &member.setting.scalings[output];

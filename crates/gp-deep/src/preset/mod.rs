@@ -2,6 +2,7 @@
 
 mod growth;
 mod networks;
+mod noise;
 mod phases;
 mod polish;
 mod scales;
@@ -129,11 +130,13 @@ impl Preset {
         }
         let (model, mut report) = if self.method == Method::Flat {
             let (mut model, mut report) = network.fit_with_progress(data, &training, progress)?;
-            if !self.has_experts()
-                && data.inputs.variances.is_none()
-                && report.stop != Stop::Cancelled
-            {
-                polish::polish(&mut model, &mut report, data, &training)?;
+            if data.inputs.variances.is_none() && report.stop != Stop::Cancelled {
+                if !self.has_experts() {
+                    polish::polish(&mut model, &mut report, data, &training)?;
+                }
+                if self.leaves_noise_to_data() {
+                    noise::lower_noise(&mut model.members[0], data, self.seed)?;
+                }
             }
             (model, report)
         } else {
@@ -148,6 +151,12 @@ impl Preset {
 
     fn has_experts(&self) -> bool {
         self.experts.is_some_and(|experts| experts > 1)
+    }
+
+    /// A noise that starts far too low never recovers, so a mere start is left to the data too.
+    fn leaves_noise_to_data(&self) -> bool {
+        let is_a_start = |start: f64| start > 0.0 && self.noise == start.into();
+        self.noise == auto() || (self.steps.is_none() && self.noise.value().is_some_and(is_a_start))
     }
 
     fn fit_mixture(

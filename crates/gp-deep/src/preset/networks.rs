@@ -30,10 +30,7 @@ impl Preset {
         let (width, uncertain) = (data.inputs.x.ncols(), data.inputs.variances.is_some());
         let inducing = Inducing::experts(experts, points);
         let root = Input { uncertain, inducing, ..Input::new(0..width) };
-        // A noise that starts far too low never recovers, so a mere start is left to the data.
-        let is_a_start = self.steps.is_none()
-            && self.noise.value().is_some_and(|start| start > 0.0 && self.noise == start.into());
-        let mut noise = if is_a_start { auto() } else { self.noise };
+        let mut noise = if self.leaves_noise_to_data() { auto() } else { self.noise };
         let builder = Network::builder();
         let kernel = self.kernel.clone().unwrap_or_else(|| rbf(auto()));
         let node = |outputs| Gp { kernel: kernel.clone(), outputs, ..Gp::default() };

@@ -68,8 +68,7 @@ fn solve_mean(member: &mut Member, data: &Data<'_>) -> Result<f64> {
     for rows in data.rows_with_a_target().collect::<Vec<_>>().chunks(BLOCK) {
         let [mut design, _] = member.expert_kernels("f", 0, &data.inputs.x.select_rows(rows))?;
         factor.whiten_rows(&mut design)?;
-        let z =
-            |&row: &usize| (target.warp.forward(data.y[row]).0 - target.mean) / target.sd - bias;
+        let z = |&row: &usize| target.standardise(data.y[row]) - bias;
         mean += design.tr_mul(&DMatrix::from_iterator(rows.len(), 1, rows.iter().map(z)));
         normal += design.transpose() * design;
     }
