@@ -58,8 +58,8 @@ fn first_rows(start: &[u8], dialect: Dialect, count: usize) -> Rows {
 }
 
 /// The header's dialect, line and names. It is the row, under any delimiter, with most of the names
-/// in `asked`. Among equals it is the one with most words, which passes over titles and numbers, and
-/// then the first.
+/// in `asked`. Among equals it is one that has figures under such a name, then the one with most words,
+/// and then the first. That passes over titles, notes and numbers.
 fn best_row(start: &[u8], asked: &[&str], told: Spelling) -> Option<(Dialect, u64, Vec<String>)> {
     let line_end = if start.contains(&b'\n') || !start.contains(&b'\r') { b'\n' } else { b'\r' };
     // A single column fits every delimiter, so a decimal comma must not be the first.
@@ -68,12 +68,15 @@ fn best_row(start: &[u8], asked: &[&str], told: Spelling) -> Option<(Dialect, u6
     let (mut best, mut best_rank) = (None, None);
     for dialect in delimiters.map(|delimiter| Dialect { delimiter, line_end }) {
         let rows = first_rows(start, dialect, MOST_TITLE_ROWS);
-        for &row in rows.list.iter().take(MOST_TITLE_ROWS) {
+        for (place, &row) in rows.list.iter().enumerate().take(MOST_TITLE_ROWS) {
             let names = names_in(&rows, row);
-            let found = asked.iter().take(16).filter(|asked| has_name(&names, asked)).count();
+            let found: Vec<usize> =
+                asked.iter().take(16).filter_map(|asked| find_name(&names, asked)).collect();
+            let is_head = found.iter().any(|&column| heads_figures(&rows, place, column));
             // Counting the words is the slow part, so it waits for a row that could win.
-            if Some((found, names.len())) > best_rank {
-                let rank = Some((found, names.iter().filter(|name| is_word(name)).count()));
+            if Some((found.len(), is_head, names.len())) > best_rank {
+                let words = names.iter().filter(|name| is_word(name)).count();
+                let rank = Some((found.len(), is_head, words));
                 if rank > best_rank {
                     (best, best_rank) = (Some((dialect, row.line, names)), rank);
                 }
@@ -83,8 +86,16 @@ fn best_row(start: &[u8], asked: &[&str], told: Spelling) -> Option<(Dialect, u6
     best
 }
 
-fn has_name(names: &[String], asked: &str) -> bool {
-    names.iter().any(|name| name == asked || (matches(asked, name) && is_word(name)))
+fn find_name(names: &[String], asked: &str) -> Option<usize> {
+    names.iter().position(|name| name == asked || (matches(asked, name) && is_word(name)))
+}
+
+/// Whether one of the next few rows is as wide as the one in this place, and has no word in a column.
+fn heads_figures(rows: &Rows, place: usize, column: usize) -> bool {
+    rows.list[place + 1..].iter().take(3).any(|&row| {
+        row.width >= rows.list[place].width
+            && Cell::parse(rows.cell(row, column), Style::default()) != Cell::Text
+    })
 }
 
 fn is_word(name: &str) -> bool {
