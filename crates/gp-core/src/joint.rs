@@ -1,6 +1,6 @@
 //! The law of the function at several points together.
 
-use gp_linalg::{Cholesky, MAX_JITTER, product, smallest_jitter, zeros};
+use gp_linalg::{Cholesky, next_jitter, product, smallest_jitter, zeros};
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
@@ -51,7 +51,7 @@ impl Joint {
             matrix.copy_from(&self.covariance);
             let floor = (jitter * &self.prior_variance).add_scalar(f64::MIN_POSITIVE);
             matrix.set_diagonal(&(self.covariance.diagonal() + floor));
-            jitter = (10.0 * jitter).min(MAX_JITTER);
+            jitter = next_jitter(jitter, n);
             Ok(())
         })?;
         let standard = DMatrix::from_fn(n, draws, |_, _| rng.sample(StandardNormal));

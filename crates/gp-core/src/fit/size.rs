@@ -29,14 +29,13 @@ impl Search<'_> {
     /// `best`, unless the jitter has shrunk its kernel.
     pub(super) fn restore_size(&mut self, best: Descent, tolerance: f64) -> Result<Descent> {
         let (mut point, mut bounds) = (best.here.point.clone(), self.bounds.to_vec());
-        let scales = self.scales();
-        let mut doubled = point.clone();
+        let Some(variance) = self.variance_if_jitter_matters(&point)? else { return Ok(best) };
+        let (scales, mut doubled) = (self.scales(), point.clone());
         scales.iter().for_each(|&place| doubled[place] += LN_2);
         let free_size = self.size(&doubled)? - self.size(&point)?;
-        let Some(variance) = self.variance_if_jitter_matters(&point)?.filter(|_| free_size > 0.0)
-        else {
+        if free_size <= 0.0 {
             return Ok(best);
-        };
+        }
         // Where the noise is not the fit's to choose, the targets' variance has to do.
         let shortfall = (variance / free_size).ln().max(0.0);
         for &place in &scales {
