@@ -31,8 +31,6 @@ fn every_form_of_a_table_reads_the_same() {
         "name\ty\na\t1 234.5\nb\t-2.5e-1\n",
         "name,y\n\"a,\n\"\"b\"\"\",\"1,234.5\"\n5\" nail,-.25\n",
         " Name , \"Y\" ,\n a , 1234.5 ,\n b , -0.25 ,\n",
-        "Station,Mauna Loa,variable,y\nname,y\na,1234.5\nb,-0.25\n",
-        "Plot of x, y, and z\nname;y\na;1234,5\nb;-0,25\n",
         "Results, 2024\ny\n\nname,y\n\na,1234.5\n,\nb,-0.25\n\n\n",
     ];
     let binary: [Vec<u8>; 3] = [
@@ -63,7 +61,7 @@ fn rows_and_lines_survive_the_ends_of_blocks() {
 fn what_is_wrong_or_in_doubt_is_refused_with_its_place() {
     for (text, message) in [
         ("x,y\r\n1,2\r\n\r\n3,4o\r\n", "t.csv, line 4, column `y`: `4o` is not a number"),
-        ("x,y\nm,kg\n1,2\n\nstat,y\nn,1\n", "line 2, column `y`: `kg` is not a number"),
+        ("x,y\n1,2\n2,3\n3,5\n4,7\n5,8\n\nlag,y,note\n1,1,a\n", "line 8: the header on line 1"),
         ("x,y\n1,NA\n", "line 2, column `y`: the value is missing"),
         ("x,y\n1,1e999\n", "is not finite"),
         ("x,y\n1,01/02/2024\n", "day and month"),

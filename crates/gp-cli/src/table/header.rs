@@ -58,26 +58,30 @@ fn first_rows(start: &[u8], dialect: Dialect, count: usize) -> Rows {
 }
 
 /// The header's dialect, line and names. It is the row, under any delimiter, with most of the names
-/// in `asked`. Among equals it is one that has figures under such a name, then the one with most words,
-/// and then the first. That passes over titles, notes and numbers.
+/// in `asked`. Among equals it is the one with most words, which passes over titles and numbers, and
+/// then the first. No equal beats a row that heads figures, which would be lost as titles.
 fn best_row(start: &[u8], asked: &[&str], told: Spelling) -> Option<(Dialect, u64, Vec<String>)> {
     let line_end = if start.contains(&b'\n') || !start.contains(&b'\r') { b'\n' } else { b'\r' };
     // A single column fits every delimiter, so a decimal comma must not be the first.
     let mut delimiters = DELIMITERS;
     delimiters.rotate_left(usize::from(told.decimal == Some(Decimal::Comma)));
     let (mut best, mut best_rank) = (None, None);
+    // The names found and the line of the best row, if it heads figures.
+    let mut settled = None;
     for dialect in delimiters.map(|delimiter| Dialect { delimiter, line_end }) {
         let rows = first_rows(start, dialect, MOST_TITLE_ROWS);
         for (place, &row) in rows.list.iter().enumerate().take(MOST_TITLE_ROWS) {
             let names = names_in(&rows, row);
-            let found: Vec<usize> =
+            let columns: Vec<usize> =
                 asked.iter().take(16).filter_map(|asked| find_name(&names, asked)).collect();
-            let is_head = found.iter().any(|&column| heads_figures(&rows, place, column));
+            let found = columns.len();
+            let is_late = settled.is_some_and(|(most, line)| found == most && row.line > line);
             // Counting the words is the slow part, so it waits for a row that could win.
-            if Some((found.len(), is_head, names.len())) > best_rank {
-                let words = names.iter().filter(|name| is_word(name)).count();
-                let rank = Some((found.len(), is_head, words));
+            if !is_late && Some((found, names.len())) > best_rank {
+                let rank = Some((found, names.iter().filter(|name| is_word(name)).count()));
                 if rank > best_rank {
+                    let is_head = columns.iter().any(|&column| heads_figures(&rows, place, column));
+                    settled = is_head.then_some((found, row.line));
                     (best, best_rank) = (Some((dialect, row.line, names)), rank);
                 }
             }
@@ -90,12 +94,11 @@ fn find_name(names: &[String], asked: &str) -> Option<usize> {
     names.iter().position(|name| name == asked || (matches(asked, name) && is_word(name)))
 }
 
-/// Whether one of the next few rows is as wide as the one in this place, and has no word in a column.
+/// Whether the five rows under the one in this place have figures in this column.
 fn heads_figures(rows: &Rows, place: usize, column: usize) -> bool {
-    rows.list[place + 1..].iter().take(3).any(|&row| {
-        row.width >= rows.list[place].width
-            && Cell::parse(rows.cell(row, column), Style::default()) != Cell::Text
-    })
+    let cells = rows.list[place + 1..].iter().take(5).filter(|row| column < row.width);
+    let cells = cells.map(|&row| Cell::parse(rows.cell(row, column), Style::default()));
+    cells.filter(|cell| !matches!(cell, Cell::Text | Cell::Missing)).count() == 5
 }
 
 fn is_word(name: &str) -> bool {

@@ -5,7 +5,6 @@ use gp_linalg::{Cholesky, Write, mirror_lower, zeros};
 use nalgebra::DMatrix;
 
 use super::matrix::{add_symmetric_adjoint, with_scratch};
-use super::rearrange::symmetrise;
 use super::sum::write_products;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 use crate::{Error, Result};
@@ -48,6 +47,22 @@ impl Op for Inverse {
             half.set_product(inverse.view()?, symmetric.view()?)?;
             add_symmetric_adjoint(&mut adjoints[0], -0.5, half.view()?, inverse.view()?)
         })
+    }
+}
+
+/// Writes A + Aᵀ, in tiles that stay in the cache.
+fn symmetrise(matrix: &Array, sum: &mut Array) {
+    const TILE: usize = 32;
+    let order = matrix.shape().0;
+    sum.reshape(matrix.shape());
+    sum.lanes.copy_from_slice(&matrix.lanes);
+    for (tile, first) in (0..order).step_by(TILE).enumerate() {
+        for column in 0..order {
+            let target = &mut sum.column_mut(column)[first..order.min(first + TILE)];
+            for (entry, row) in target.iter_mut().zip(tile * TILE..) {
+                *entry += matrix.column(row)[column];
+            }
+        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! Operations that only move entries, or add them up.
 
-use super::matrix::with_scratch;
 use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, Tape, Var, joint_shape};
 
@@ -75,41 +74,6 @@ impl Op for PlusDiagonal {
     }
 }
 
-/// Writes A + Aᵀ, in tiles that stay in the cache.
-pub(super) fn symmetrise(matrix: &Array, sum: &mut Array) {
-    const TILE: usize = 32;
-    let order = matrix.shape().0;
-    sum.reshape(matrix.shape());
-    sum.lanes.copy_from_slice(&matrix.lanes);
-    for (tile, first) in (0..order).step_by(TILE).enumerate() {
-        for column in 0..order {
-            let target = &mut sum.column_mut(column)[first..order.min(first + TILE)];
-            for (entry, row) in target.iter_mut().zip(tile * TILE..) {
-                *entry += matrix.column(row)[column];
-            }
-        }
-    }
-}
-
-/// A + Aᵀ.
-struct PlusTransposed;
-
-impl Op for PlusTransposed {
-    fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
-        symmetrise(&inputs[0], &mut outputs[0]);
-        Ok(())
-    }
-
-    fn reverse(&self, pass: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
-        let Some(seed) = &pass.seeds[0] else { return Ok(()) };
-        with_scratch(|[sum, _]| {
-            symmetrise(seed, sum);
-            adjoints[0].add(sum);
-        });
-        Ok(())
-    }
-}
-
 /// Columns side by side, each being this column of an input. It has no reverse pass.
 struct Join(usize);
 
@@ -164,11 +128,6 @@ impl Var<'_> {
 
     pub fn plus_diagonal(self, diagonal: Self) -> Self {
         self.tape.apply(PlusDiagonal, &[self, diagonal], &[true])[0]
-    }
-
-    /// (A + Aᵀ) / 2.
-    pub fn symmetric_part(self) -> Self {
-        0.5 * self.tape.apply(PlusTransposed, &[self], &[true])[0]
     }
 
     /// One column, for draws.
