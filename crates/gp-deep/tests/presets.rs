@@ -113,6 +113,16 @@ fn what_the_points_miss_is_not_counted_twice() {
 }
 
 #[test]
+fn repeated_rows_do_not_lower_the_noise() {
+    let x = uniform(30, 2, 0).select_rows(&Vec::from_iter((0..600).map(|row| row % 30)));
+    let y = noisy(&x.rows(0, 30).into(), 0.1, 1).repeat(20);
+    let data = Data::new(&x, &y);
+    let (model, report) =
+        Preset { inducing: Some(20), ..Preset::new(Method::Flat) }.fit(&data).unwrap();
+    assert_eq!(model.members()[0].bound(&data).unwrap().total, report.bound);
+}
+
+#[test]
 fn the_noise_does_not_absorb_the_errors_of_the_inputs() {
     let (x, scores) = (uniform(400, 1, 0), normal(400, 1, 1));
     let sds = DMatrix::from_fn(400, 1, |row, _| [0.002, 0.08][row % 2]);

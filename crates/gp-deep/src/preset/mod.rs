@@ -50,7 +50,8 @@ pub struct Preset {
     pub experts: Option<usize>,
     /// The target's warp.
     pub warp: Warp,
-    /// The noise variance, in the warped target's units.
+    /// The noise variance, in the warped target's units. One that is left to the data may end below
+    /// the bound's best, which forecasts too widely; the report has the bound before that.
     pub noise: Param,
     /// The starts beyond the first.
     pub restarts: Option<usize>,
