@@ -1,14 +1,13 @@
 //! A step of the walkers' covariance with their field, and its products with the step's kernel.
 //!
 //! With the kernel k, its slopes Sᵢ, each output's loading Pₛ and the carry C, it takes W to
-//! W′ᵢₛ = Σₖ Cᵢₖ Wₖₛ + δᵢₛ Pₛ. Along each row it sums Wᵢₛ k, Pₛ k and Σᵢ Wᵢₛ Sᵢ. As separate sums these
+//! W′ᵢₛ = Σₑ Cᵢₑ Wₑₛ + δᵢₛ Pₛ. Along each row it sums Wᵢₛ k, Pₛ k and Σᵢ Wᵢₛ Sᵢ. As separate sums these
 //! are bound by their loads, so here each entry is read once.
 
 use std::array::from_fn;
 
 use gp_simd::{BATCH, Octet, vectorized};
 
-use super::matrix::with_scratch;
 use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, Var};
 
@@ -38,7 +37,7 @@ impl<const D: usize> Dots<D> {
     }
 }
 
-/// The wide operands, their adjoints, or one place in either.
+/// The wide operands, or their adjoints.
 struct Operands<T, const D: usize> {
     kernel: T,
     slopes: [T; D],
@@ -58,14 +57,17 @@ impl<T, const D: usize> Operands<T, D> {
     }
 }
 
-/// The first `count` octets of the next array. Equal lengths leave one bounds check for them all.
+/// The first `count` octets of the next array. Equal lengths let bounds checks merge.
 #[inline(always)]
 fn next<'a>(arrays: &mut impl Iterator<Item = &'a Array>, count: usize) -> &'a [Octet] {
     &arrays.next().map_or(&[][..], Array::octets)[..count]
 }
 
-/// An array to add to, or to overwrite if it is stale.
-struct Sink<'a>(&'a mut [Octet], bool);
+/// An array to add to, or to overwrite.
+struct Sink<'a> {
+    octets: &'a mut [Octet],
+    is_stale: bool,
+}
 
 impl<'a> Sink<'a> {
     #[inline(always)]
@@ -73,12 +75,12 @@ impl<'a> Sink<'a> {
         let (is_stale, octets) = arrays
             .next()
             .map_or_default(|array| (std::mem::take(&mut array.is_stale), array.octets_mut()));
-        Self(&mut octets[..count], is_stale)
+        Self { octets: &mut octets[..count], is_stale }
     }
 
     #[inline(always)]
     fn add(&mut self, place: usize, term: Octet) {
-        self.0[place] = if self.1 { term } else { self.0[place] + term };
+        self.octets[place] = if self.is_stale { term } else { self.octets[place] + term };
     }
 }
 
@@ -94,129 +96,150 @@ fn unrolled<const D: usize>(mut body: impl FnMut(usize)) {
     }
 }
 
-impl<const D: usize> Carry<D> {
-    /// C for each octet of rows.
-    fn carries(inputs: Inputs<'_>) -> Vec<Table<Octet, D>> {
-        let entry = |i, k| inputs.get(Operands::<(), D>::COUNT + i * D + k).octets();
-        (0..inputs[0].shape().0.div_ceil(BATCH))
-            .map(|rows| from_fn(|i| from_fn(|k| entry(i, k)[rows])))
-            .collect()
+/// What an octet of rows keeps from one inducing point to the next.
+struct Rows<const D: usize> {
+    carry: Table<Octet, D>,
+    /// In reverse, their adjoints.
+    dots: Dots<D>,
+    of_carry: Table<Octet, D>,
+}
+
+impl<const D: usize> Rows<D> {
+    /// They leave out the octets of padding, which are zero in a stale adjoint too.
+    fn all(inputs: Inputs<'_>) -> Vec<Self> {
+        let entry = |i, e| inputs.get(Operands::<(), D>::COUNT + i * D + e).octets();
+        let rows = |octet: usize| Self {
+            carry: from_fn(|i| from_fn(|e| entry(i, e)[octet])),
+            dots: Dots::ZERO,
+            of_carry: Dots::ZERO.met,
+        };
+        (0..inputs[0].shape().0.div_ceil(BATCH)).map(rows).collect()
+    }
+
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        place: usize,
+        Operands { kernel, slopes, loadings, with_field }: &Operands<&[Octet], D>,
+        carried: &mut Table<&mut [Octet], D>,
+    ) {
+        let (Self { carry, dots, .. }, k) = (self, Octet::stream(kernel, place));
+        for s in 0..D {
+            let (p, mut stein) = (Octet::stream(loadings[s], place), dots.stein[s]);
+            let mut w = [Octet::ZERO; D];
+            dots.fresh[s] = p.mul_add(k, dots.fresh[s]);
+            for i in 0..D {
+                w[i] = Octet::stream(with_field[i][s], place);
+                dots.met[i][s] = w[i].mul_add(k, dots.met[i][s]);
+                stein = w[i].mul_add(Octet::stream(slopes[i], place), stein);
+            }
+            dots.stein[s] = stein;
+            for i in 0..D {
+                let mut sum = if i == s { p } else { Octet::ZERO };
+                for e in 0..D {
+                    sum = carry[i][e].mul_add(w[e], sum);
+                }
+                carried[i][s][place] = sum;
+            }
+        }
+    }
+
+    /// With the adjoints X of W′, and m, f and d of `met`, `fresh` and `stein`:
+    /// W̄ₑₛ = Σᵢ Cᵢₑ Xᵢₛ + mₑₛ k + dₛ Sₑ, P̄ₛ = Xₛₛ + fₛ k, k̄ = Σ mₑₛ Wₑₛ + Σ fₛ Pₛ, S̄ₑ = Σₛ dₛ Wₑₛ, and
+    /// C̄ᵢₑ = Σₛ Xᵢₛ · Wₑₛ.
+    #[inline(always)]
+    fn pull(
+        &mut self,
+        place: usize,
+        Operands { kernel, slopes, loadings, with_field }: &Operands<&[Octet], D>,
+        seeds: &Table<&[Octet], D>,
+        adjoints: &mut Operands<Sink<'_>, D>,
+    ) {
+        let Self { carry, dots: Dots { met, fresh, stein }, of_carry } = self;
+        let k = Octet::stream(kernel, place);
+        let (mut of_kernel, mut of_slopes) = (Octet::ZERO, [Octet::ZERO; D]);
+        unrolled::<D>(
+            #[inline(always)]
+            |s| {
+                let mut x = [Octet::ZERO; D];
+                for i in 0..D {
+                    x[i] = Octet::stream(seeds[i][s], place);
+                }
+                of_kernel = fresh[s].mul_add(Octet::stream(loadings[s], place), of_kernel);
+                adjoints.loadings[s].add(place, fresh[s].mul_add(k, x[s]));
+                for e in 0..D {
+                    let w = Octet::stream(with_field[e][s], place);
+                    of_kernel = met[e][s].mul_add(w, of_kernel);
+                    of_slopes[e] = stein[s].mul_add(w, of_slopes[e]);
+                    let mut of_w = stein[s].mul_add(Octet::stream(slopes[e], place), met[e][s] * k);
+                    for i in 0..D {
+                        of_w = carry[i][e].mul_add(x[i], of_w);
+                        of_carry[i][e] = w.mul_add(x[i], of_carry[i][e]);
+                    }
+                    adjoints.with_field[e][s].add(place, of_w);
+                }
+            },
+        );
+        adjoints.kernel.add(place, of_kernel);
+        for (sink, term) in adjoints.slopes.iter_mut().zip(of_slopes) {
+            sink.add(place, term);
+        }
     }
 }
 
 impl<const D: usize> Op for Carry<D> {
     fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
         let (shape, count) = (inputs[0].shape(), inputs[0].octets().len());
-        let (carried, sums) = outputs.split_at_mut(D * D);
+        let ((carried, sums), mut rows) = (outputs.split_at_mut(D * D), Rows::<D>::all(inputs));
         carried.iter_mut().for_each(|out| out.reshape(shape));
-        let mut by_rows: Vec<_> =
-            Self::carries(inputs).into_iter().map(|carry| (carry, Dots::<D>::ZERO)).collect();
         vectorized!({
             let (mut inputs, mut carried) = (inputs.iter(), carried.iter_mut());
-            let Operands { kernel, slopes, loadings, with_field } =
-                Operands::<_, D>::new(|| next(&mut inputs, count));
-            let carried: Table<_, D> = from_fn(|_| from_fn(|_| Sink::next(&mut carried, count).0));
+            let operands = Operands::new(|| next(&mut inputs, count));
+            let mut carried = from_fn(|_| from_fn(|_| Sink::next(&mut carried, count).octets));
             for first in (0..count).step_by(count / shape.1) {
-                for (place, (carry, dots)) in (first..count).zip(&mut by_rows) {
-                    let k = Octet::stream(kernel, place);
-                    for s in 0..D {
-                        let (p, mut stein) = (Octet::stream(loadings[s], place), dots.stein[s]);
-                        let mut w = [Octet::ZERO; D];
-                        dots.fresh[s] = p.mul_add(k, dots.fresh[s]);
-                        for i in 0..D {
-                            w[i] = Octet::stream(with_field[i][s], place);
-                            dots.met[i][s] = w[i].mul_add(k, dots.met[i][s]);
-                            stein = w[i].mul_add(Octet::stream(slopes[i], place), stein);
-                        }
-                        dots.stein[s] = stein;
-                        for i in 0..D {
-                            let mut sum = if i == s { p } else { Octet::ZERO };
-                            for k in 0..D {
-                                sum = carry[i][k].mul_add(w[k], sum);
-                            }
-                            carried[i][s][place] = sum;
-                        }
-                    }
+                for (place, rows) in (first..count).zip(&mut rows) {
+                    rows.advance(place, &operands, &mut carried);
                 }
             }
         });
         sums.iter_mut().for_each(|out| out.reshape((shape.0, 1)));
-        for (rows, (_, dots)) in by_rows.iter_mut().enumerate() {
-            sums.iter_mut()
-                .zip(dots.entries())
-                .for_each(|(out, sum)| out.octets_mut()[rows] = *sum);
+        for (octet, rows) in rows.iter_mut().enumerate() {
+            for (out, sum) in sums.iter_mut().zip(rows.dots.entries()) {
+                out.octets_mut()[octet] = *sum;
+            }
         }
         Ok(())
     }
 
-    /// Each operand gains its partner times the adjoint of their sum.
     fn reverse(&self, Pass { inputs, seeds, .. }: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
         let (shape, count) = (inputs[0].shape(), inputs[0].octets().len());
-        let (of_carried, of_sums) = seeds.split_at(D * D);
+        let ((of_carried, of_sums), mut rows) = (seeds.split_at(D * D), Rows::<D>::all(inputs));
         let (of_operands, of_carry) = adjoints.split_at_mut(Operands::<(), D>::COUNT);
-        let start = |(rows, carry)| {
-            let mut dots = Dots::<D>::ZERO;
-            for (entry, seed) in dots.entries().zip(of_sums) {
-                *entry = seed.as_ref().map_or(Octet::ZERO, |seed| seed.octets()[rows]);
+        for (octet, rows) in rows.iter_mut().enumerate() {
+            for (entry, seed) in rows.dots.entries().zip(of_sums) {
+                *entry = seed.as_ref().map_or(Octet::ZERO, |seed| seed.octets()[octet]);
             }
-            (carry, dots, [[Octet::ZERO; D]; D])
-        };
-        let mut by_rows: Vec<(Table<_, D>, _, _)> =
-            Self::carries(inputs).into_iter().enumerate().map(start).collect();
-        with_scratch(|[zeros, _]| {
-            if of_carried.iter().any(Option::is_none) {
-                zeros.reshape(shape);
-                zeros.clear();
-            }
-            vectorized!({
-                let (mut inputs, mut adjoints) = (inputs.iter(), of_operands.iter_mut());
-                let mut seeds = of_carried.iter().map(|seed| seed.as_ref().unwrap_or(zeros));
-                let Operands { kernel, slopes, loadings, with_field } =
-                    Operands::<_, D>::new(|| next(&mut inputs, count));
-                let mut out = Operands::<_, D>::new(|| Sink::next(&mut adjoints, count));
-                let seeds: Table<_, D> = from_fn(|_| from_fn(|_| next(&mut seeds, count)));
-                for first in (0..count).step_by(count / shape.1) {
-                    for (place, (carry, dots, of_carry)) in (first..count).zip(&mut by_rows) {
-                        let k = Octet::stream(kernel, place);
-                        let (mut of_kernel, mut of_slopes) = (Octet::ZERO, [Octet::ZERO; D]);
-                        unrolled::<D>(
-                            #[inline(always)]
-                            |s| {
-                                let mut seed = [Octet::ZERO; D];
-                                for i in 0..D {
-                                    seed[i] = Octet::stream(seeds[i][s], place);
-                                }
-                                of_kernel = dots.fresh[s]
-                                    .mul_add(Octet::stream(loadings[s], place), of_kernel);
-                                out.loadings[s].add(place, dots.fresh[s].mul_add(k, seed[s]));
-                                for e in 0..D {
-                                    let w = Octet::stream(with_field[e][s], place);
-                                    of_kernel = dots.met[e][s].mul_add(w, of_kernel);
-                                    of_slopes[e] = dots.stein[s].mul_add(w, of_slopes[e]);
-                                    let mut of_w = dots.stein[s].mul_add(
-                                        Octet::stream(slopes[e], place),
-                                        dots.met[e][s] * k,
-                                    );
-                                    for i in 0..D {
-                                        of_w = carry[i][e].mul_add(seed[i], of_w);
-                                        of_carry[i][e] = w.mul_add(seed[i], of_carry[i][e]);
-                                    }
-                                    out.with_field[e][s].add(place, of_w);
-                                }
-                            },
-                        );
-                        out.kernel.add(place, of_kernel);
-                        for e in 0..D {
-                            out.slopes[e].add(place, of_slopes[e]);
-                        }
-                    }
+        }
+        let mut zeros = Array::default();
+        if of_carried.iter().any(Option::is_none) {
+            zeros.reshape(shape);
+        }
+        vectorized!({
+            let (mut inputs, mut adjoints) = (inputs.iter(), of_operands.iter_mut());
+            let mut seeds = of_carried.iter().map(|seed| seed.as_ref().unwrap_or(&zeros));
+            let operands = Operands::new(|| next(&mut inputs, count));
+            let mut adjoints = Operands::new(|| Sink::next(&mut adjoints, count));
+            let seeds = from_fn(|_| from_fn(|_| next(&mut seeds, count)));
+            for first in (0..count).step_by(count / shape.1) {
+                for (place, rows) in (first..count).zip(&mut rows) {
+                    rows.pull(place, &operands, &seeds, &mut adjoints);
                 }
-            });
+            }
         });
         of_carry.iter_mut().for_each(Array::settle);
-        for (rows, (_, _, sums)) in by_rows.iter().enumerate() {
-            for (out, sum) in of_carry.iter_mut().zip(sums.as_flattened()) {
-                out.octets_mut()[rows] += *sum;
+        for (octet, rows) in rows.iter().enumerate() {
+            for (out, sum) in of_carry.iter_mut().zip(rows.of_carry.as_flattened()) {
+                out.octets_mut()[octet] += *sum;
             }
         }
         Ok(())

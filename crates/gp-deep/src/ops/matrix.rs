@@ -45,11 +45,30 @@ impl Op for Product {
     }
 }
 
+/// A Bᵀ, whose value is a third input. That input gets no adjoint.
+struct KnownProduct;
+
+impl Op for KnownProduct {
+    fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
+        outputs[0].reshape(inputs[2].shape());
+        outputs[0].lanes.copy_from_slice(&inputs[2].lanes);
+        Ok(())
+    }
+
+    fn reverse(&self, pass: Pass<'_>, adjoints: &mut [Array]) -> Result<()> {
+        Product([false, true]).reverse(pass, adjoints)
+    }
+
+    fn takes_stale_adjoints(&self) -> bool {
+        true
+    }
+}
+
 /// A bᵀ for each further input b, which is a uniform row. It reads A once in reverse, where separate sums
 /// would read it for each.
-struct Dots;
+struct TimesEach;
 
-impl Op for Dots {
+impl Op for TimesEach {
     fn forward(&self, inputs: Inputs<'_>, outputs: &mut [Array]) -> Result<()> {
         let matrix = &inputs[0];
         for (out, row) in outputs.iter_mut().zip(inputs.iter().skip(1)) {
@@ -192,12 +211,20 @@ impl Var<'_> {
     /// A b for each of `columns`.
     pub fn times_each(self, columns: &[Self]) -> Vec<Self> {
         let inputs = [self].into_iter().chain(columns.iter().map(|column| column.as_row()));
-        self.tape.apply(Dots, &inputs.collect::<Vec<_>>(), &vec![false; columns.len()])
+        self.tape.apply(TimesEach, &inputs.collect::<Vec<_>>(), &vec![false; columns.len()])
     }
 
     /// A Bᵀ.
     pub fn times_transposed(self, other: Self) -> Self {
         self.product(other, [false, true], true)
+    }
+
+    /// A Bᵀ, given its `value` by a formula that rounds better but is slower in reverse.
+    pub fn times_transposed_as(self, other: Self, value: Self) -> Self {
+        if self.is_absent() || other.is_absent() {
+            return self.tape.zero();
+        }
+        self.tape.apply(KnownProduct, &[self, other, value], &[true])[0]
     }
 
     /// Aᵀ B.

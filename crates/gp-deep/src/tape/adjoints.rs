@@ -16,20 +16,20 @@ impl Adjoints {
             self.live.resize_with(index + 1, || None);
         }
         self.live[index].take().unwrap_or_else(|| {
-            match self.spare.iter().rposition(|spare| spare.shape() == shape) {
+            let mut spare = match self.spare.iter().rposition(|spare| spare.shape() == shape) {
                 Some(place) => self.spare.swap_remove(place),
-                None => {
-                    let mut zeros = Array::default();
-                    zeros.reshape(shape);
-                    zeros
-                }
-            }
+                None => Array::default(),
+            };
+            spare.reshape(shape);
+            spare.is_stale = true;
+            spare
         })
     }
 
-    pub(super) fn put(&mut self, index: usize, mut adjoint: Array) {
-        adjoint.settle();
+    /// One that is still stale has gained nothing, and so starts no reverse pass.
+    pub(super) fn put(&mut self, index: usize, adjoint: Array) {
         match &mut self.live[index] {
+            _ if adjoint.is_stale => self.retire(adjoint),
             Some(sum) => {
                 sum.add(&adjoint);
                 self.retire(adjoint);
@@ -43,8 +43,7 @@ impl Adjoints {
         self.live.get_mut(index)?.take()
     }
 
-    pub(super) fn retire(&mut self, mut adjoint: Array) {
-        adjoint.is_stale = true;
+    pub(super) fn retire(&mut self, adjoint: Array) {
         self.spare.push(adjoint);
     }
 

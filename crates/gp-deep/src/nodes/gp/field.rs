@@ -95,7 +95,7 @@ impl<'t> Field<'t> {
                 + log_determinant;
             graph.penalties[root] = graph.penalties[root] + 0.5 * twice_kl;
             let (explained, solved) = cross.quadratic(inverse);
-            // R = L⁻ᵀ C⁻ᵀ with C Cᵀ = I + Lᵀ D⁻¹ L, since the difference itself would cancel.
+            // R = L⁻ᵀ C⁻ᵀ with C Cᵀ = I + Lᵀ D⁻¹ L, since rounding leaves the difference no root.
             let inner = lower.transposed_times(lower / delta).plus_diagonal(tape.constant(1.0));
             // Matheron's rule: take from a prior draw what its noisy values at the inducing points predict.
             let normals = |purpose| graph.stream(output, purpose).inducing_normals(delta);

@@ -115,17 +115,21 @@ impl Rule for Walk {
         };
         let [rows_to_field, inducing_to_field] = [&rows, &inducing].map(Walkers::to_field);
         let column = |i: usize| {
-            let with_inducing = |side: &Walkers<'t>| {
-                side.sum(|s| side.with_field[i][s].times_transposed(inducing_to_field[i][s]))
-                    + side.through_start(&inducing, i)
+            let covariance =
+                rows.sum(|s| rows.with_field[i][s].times_transposed(inducing_to_field[i][s]));
+            // Σ's rounding is far above the nugget, so only a square keeps the next K positive.
+            let gram = |s: usize| {
+                let to_field = inducing_to_field[i][s];
+                let response = to_field.times(tau * field.outputs[s].root);
+                let square = response.times_transposed(response);
+                inducing.with_field[i][s].times_transposed_as(to_field, square)
             };
-            // Σ's rounding is far above the nugget. Taken on both sides alike, it only moves Ĥ.
-            let among =
-                with_inducing(&inducing).symmetric_part().plus_diagonal(inducing.own_variance(i));
+            let among = (rows.sum(gram) + inducing.through_start(&inducing, i))
+                .plus_diagonal(inducing.own_variance(i));
             let at_rows = Side {
                 mean: rows.position[i],
                 variance: rows.variance(i),
-                covariance: with_inducing(&rows),
+                covariance: covariance + rows.through_start(&inducing, i),
                 draws: rows.draws((&field, tau), &rows_to_field, &own, i),
             };
             let draws = inducing.draws((&field, tau), &inducing_to_field, &inducing_own, i);

@@ -96,10 +96,10 @@ impl<'t> Walkers<'t> {
         });
         let (kernel, slopes) =
             field.correlation.expected(&differences.collect::<Vec<Difference<'t>>>(), true);
-        let gap = (1.0 - kernel.quadratic(stride.precision).0).sqrt();
-        let moves = kernel.times_each(&stride.alphas);
         let jacobian: Table<'t> =
             slopes.iter().map(|slope| slope.times_each(&stride.alphas)).collect();
+        let moves = kernel.times_each(&stride.alphas);
+        let gap = (1.0 - kernel.quadratic(stride.precision).0).sqrt();
         let loadings: Vec<_> =
             stride.covariances.iter().map(|&covariance| kernel.times(covariance)).collect();
 
