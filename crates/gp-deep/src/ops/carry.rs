@@ -306,6 +306,7 @@ pub fn carry_with_field<'t>(
             }
         };
     }
+    const { assert!(MAX_COORDINATES == 10, "each smaller size needs its place below") };
     let outputs = apply!(1 2 3 4 5 6 7 8 9);
     let rows: Vec<_> = outputs.chunks(size).map(<[_]>::to_vec).collect();
     Carried {

@@ -26,7 +26,7 @@ struct Expected {
     damped: usize,
 }
 
-const PER_COLUMN: usize = 4;
+pub(super) const PER_COLUMN: usize = 4;
 
 /// One column at one chunk of pairs.
 #[derive(Clone, Copy)]

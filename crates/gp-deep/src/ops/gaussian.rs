@@ -5,13 +5,12 @@
 
 use gp_simd::{LANES, Lanes, exp, vectorized};
 
+use super::expected::PER_COLUMN;
 use crate::Result;
 use crate::tape::{Array, Inputs, Op, Pass, joint_shape};
 
 /// The inputs are `from`, `to`, V and ℓ for each column. The outputs are T and any slopes.
 pub(super) struct Gaussian;
-
-const PER_COLUMN: usize = 4;
 
 /// One column at one chunk of rows.
 struct Rows {
